@@ -1,0 +1,1 @@
+"""A simulated loop in a temporary folder."""

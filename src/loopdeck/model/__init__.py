@@ -1,0 +1,1 @@
+"""Records in the operator's words. Times are epoch seconds."""

@@ -1,0 +1,1 @@
+"""Assembles the picture, re-reading only what changed."""

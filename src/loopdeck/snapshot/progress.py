@@ -1,0 +1,197 @@
+"""The plan, the test list and the notes, now and as git remembers them."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from loopdeck.model.loop import Loop
+from loopdeck.model.message import Message, Unreadable, msg
+from loopdeck.model.plan import Plan, PlanText, Task
+from loopdeck.model.progress import CheckList, Note, Tests
+from loopdeck.model.settings import Files
+from loopdeck.rules import tasks, tests
+from loopdeck.snapshot.section import Context
+from loopdeck.sources import claude_tasks, git, plan_location, test_list
+from loopdeck.sources.files import (
+    encoding_doubts,
+    inside,
+    modified_at,
+    read_text,
+    stamp,
+)
+
+if TYPE_CHECKING:
+    from loopdeck.sources.plan import PlanParser
+
+_NOTE_NAMES = ("progress.txt", "claude-progress.txt", "progress.json")
+
+
+class ProgressSection:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._parser: PlanParser | None = None
+
+    def plan_path(self, name: str | None = None, file: str | None = None) -> Path:
+        context = self._context
+        deciders = (plan_location.MANIFEST, plan_location.ACTIVE_PLAN, plan_location.HARNESS_CONFIG)
+        context.watched.update(map(context.path, deciders))
+        return plan_location.locate_plan(context.root, name, file)
+
+    def plan(self, loop: Loop | None) -> Plan | None:
+        """The plan that the loop was started on, with `next` kept to its selection."""
+        context = self._context
+        with context.section("tasks"):
+            path = self.plan_path(loop.options.plan, loop.plan_file) if loop else self.plan_path()
+            context.watched.add(str(path))
+            selection = loop.options.selection if loop else None
+            key = (str(path), stamp(path), selection)
+            if key[1] is None and not path.is_symlink():
+                return None
+            plan = context.memo.get_stored("plan", key, Plan, lambda: self._plan(path, selection))
+            context.report("tasks", path, plan.doubts)
+            return plan if plan.tasks or not plan.doubts else None  # never a confident zero
+        return None
+
+    def _plan(self, path: Path, selection: str | None) -> Plan:
+        text = read_text(path)
+        if text is None:
+            raise Unreadable(path, msg("file.missing"))
+        return tasks.judge_plan(self._context.shown(path), self.parse_plan(text), selection)
+
+    def parse_plan(self, text: str) -> PlanText:
+        from loopdeck.sources.plan import PlanParser
+
+        self._parser = self._parser or PlanParser()
+        return self._parser.parse(text)
+
+    def _find(self, configured: str | None, names: tuple[str, ...]) -> list[Path]:
+        context = self._context
+        if configured:
+            path = inside(context.root, configured)
+            context.watched.add(str(path))
+            if not os.path.lexists(path):
+                raise Unreadable(path, msg("file.missing"))
+            return [path]
+        places = [context.path(f"{folder}{name}") for folder in test_list.FOLDERS for name in names]
+        context.watched.update(places[: 2 * len(names)])
+        return [inside(context.root, place) for place in places if os.path.lexists(place)]
+
+    def tests(self, files: Files, repository: git.Repository | None, since: float) -> Tests | None:
+        """Entries are compared with every version that git has had since `since`."""
+        context, other = self._context, None
+        with context.section("tests"):
+            for path in self._find(files.tests, test_list.NAMES):
+                try:
+                    return self._tests(path, repository, since)
+                except Unreadable as error:
+                    if error.cause.code != "tests.not_a_list":
+                        raise
+                    other = other or error
+            if other:
+                raise other
+        return None
+
+    def _tests(self, path: Path, repository: git.Repository | None, since: float) -> Tests | None:
+        context, name = self._context, self._context.shown(path)
+
+        def read() -> tuple[CheckList, list[Message]]:
+            text = read_text(path) or ""
+            return test_list.parse_test_list(path, text), encoding_doubts(text)
+
+        def remember() -> CheckList:
+            versions = git.read_versions(context.root, name, since)
+            return tests.ever_listed([found for text in versions if (found := _old_list(text))])
+
+        key = stamp(path)
+        current, doubts = context.memo.get(f"tests {name}", key, read)
+        context.report("tests", path, doubts)
+        history, history_key = CheckList([]), (name, repository and repository.head, since)
+        if repository:
+            with context.section("history"):
+                history = context.memo.get_stored("tests", history_key, CheckList, remember)
+        return context.memo.get(
+            "judged tests", (key, history_key), lambda: tests.judge_tests(name, current, history)
+        )
+
+    def note(self, files: Files) -> Note | None:
+        context = self._context
+
+        def read(path: Path) -> Note | None:
+            from loopdeck.sources.notes import parse_note
+
+            return parse_note(context.shown(path), read_text(path) or "")
+
+        with context.section("tests"):
+            if path := max(self._find(files.progress, _NOTE_NAMES), key=modified_at, default=None):
+                return context.memo.get("note", (path, stamp(path)), lambda: read(path))
+        return None
+
+    def stand_in(self, found: Tests | None, list_ids: list[str]) -> Plan | None:
+        """What the tasks pane shows without a plan."""
+        context = self._context
+        if found:
+            return context.memo.get(
+                "tests as tasks",
+                found.checks,
+                lambda: tasks.judge_plan(found.path, tasks.as_tasks(found.checks), source="tests"),
+            )
+        for list_id in list_ids:
+            folder = claude_tasks.list_folder(context.claude, list_id)
+            context.watched.add(f"{folder}/")
+            listed: list[Task | None] = []
+            with context.section("tasks"):
+                for path in claude_tasks.task_files(folder):
+                    with context.section("tasks"):
+                        listed.append(claude_tasks.read_task(path))
+            if present := list(filter(None, listed)):
+                return tasks.judge_plan(folder.name, PlanText(present), source="claude")
+        return None
+
+    def tasks_changed_since(
+        self, plan: Plan, repository: git.Repository | None, since: float
+    ) -> list[Task] | None:
+        """None where git has no earlier version to compare with."""
+        if modified_at(self._context.root / plan.path) < since:
+            return []
+        before = self._version_at(plan.path, repository, since)
+        if before is None:
+            return None
+        old = self._context.memo.get(f"old plan {since}", before, lambda: self.parse_plan(before))
+        return tasks.changed(old.tasks, plan.tasks)
+
+    def advanced_since(
+        self,
+        plan: Plan | None,
+        found: Tests | None,
+        repository: git.Repository | None,
+        since: float,
+    ) -> bool | None:
+        answers: list[bool | None] = []
+        if plan:
+            changed = self.tasks_changed_since(plan, repository, since)
+            answers.append(None if changed is None else bool(changed))
+        if found and modified_at(self._context.root / found.path) >= since:
+            before = _old_list(self._version_at(found.path, repository, since) or "")
+            answers.append(tests.newly_passing(before.checks, found.checks) if before else None)
+        return True if any(answers) else None if None in answers else False
+
+    def _version_at(
+        self, name: str, repository: git.Repository | None, moment: float
+    ) -> str | None:
+        context = self._context
+        if repository:
+            with context.section("history"):
+                versions = context.memo.get(
+                    f"{name} at {moment}",
+                    repository.head,
+                    lambda: git.read_versions(context.root, name, moment, later=False),
+                )
+                return versions[0] if versions else None
+        return None
+
+
+def _old_list(text: str) -> CheckList | None:
+    with suppress(Unreadable):  # files get committed half written
+        return test_list.parse_test_list("", text)
+    return None

@@ -1,0 +1,223 @@
+"""Reads a plan: which of its rows, items and headings are tasks."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from loopdeck.model.markers import state_of
+from loopdeck.model.message import Message, msg
+from loopdeck.model.plan import PlanText, Task
+from loopdeck.sources import plan_lines, plan_tables
+from loopdeck.sources.files import encoding_doubts
+from loopdeck.sources.plan_blocks import NESTING_LIMIT, Block, BlockReader, split_lines
+
+LINE_COUNT_LIMIT = 100_000
+LINE_LENGTH_LIMIT = 50_000
+_LEGEND = re.compile(
+    r"\W*(?:(?:(?:task|status|markers?)[ -])*(?:legend|markers?)|(?:task |status )key"
+    r"|(?:ステータス|マーカー|状態|の|상태|마커|状态|标记| )*(?:凡例|범례|图例)"
+    r"|マーカー(?:一覧|説明)?)"
+    r"\W*(?:[(（].*)?",
+    re.IGNORECASE,
+)
+_INLINE_COMMENT = re.compile(r"(`[^`]*`)|<!--.*?(?:-->|$)")
+_TICKET = re.compile(r"([A-Z]+)-\d+[:：]")
+_CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
+# Each replacement is one character, so that a marker's column is its column in the file.
+_LOOKALIKES = (("\u3000", " "), ("\u00a0", " "), ("｜", "|"))
+
+
+class _Node(Struct):
+    """A heading, list item or row, in the outline that decides what contains what."""
+
+    block: Block
+    parent: "_Node | None"
+    task: Task | None = None
+    marked: bool = False
+    has_marked_descendant: bool = False
+    stands_alone: bool = False
+    legend: bool = False
+    counted: bool = False  # it is a task, or lies inside one
+    phase: str = ""
+
+
+class PlanParser:
+    """Keeps what it learned from the last text, so that an edit costs only what it changed."""
+
+    def __init__(self) -> None:
+        self._blocks = BlockReader()
+
+    def parse(self, text: str) -> PlanText:
+        doubts = encoding_doubts(text)
+        if conflict := _CONFLICT.search(text):
+            doubts.append(msg("plan.conflict", line=text.count("\n", 0, conflict.start()) + 1))
+        for lookalike, meant in _LOOKALIKES:
+            text = text.replace(lookalike, meant)
+        lines = split_lines(text)
+        if refusal := _past_a_limit(text, lines):
+            return PlanText([], [refusal])
+        outline = _Outline(lines)
+        outline.add(self._blocks.read(lines))
+        if self._blocks.unclosed:
+            doubts.append(msg("plan.unclosed", line=outline.last_line + 2))
+        return PlanText(outline.tasks(), doubts + outline.doubts)
+
+
+def _past_a_limit(text: str, lines: list[str]) -> Message | None:
+    if "\0" in text:
+        return msg("file.not_utf8", line=text.count("\n", 0, text.index("\0")) + 1)
+    if len(lines) > LINE_COUNT_LIMIT:
+        return msg("plan.too_many_lines", limit=LINE_COUNT_LIMIT)
+    if len(longest := max(lines, key=len)) > LINE_LENGTH_LIMIT:
+        return msg("plan.line_too_long", line=lines.index(longest) + 1, limit=LINE_LENGTH_LIMIT)
+    return None
+
+
+class _Outline:
+    def __init__(self, lines: list[str]) -> None:
+        self._lines = lines
+        self._nodes: list[_Node] = []
+        self._headings: list[_Node] = []
+        self._items: list[_Node] = []
+        self._header: plan_tables.Header | None = None
+        self._last_row = -2
+        self._in_legend = False  # below a line such as "Legend:"
+        self._worded: list[_Node] = []  # rows under a Status column that have no marker
+        self.last_line = -1
+        self.doubts: list[Message] = []
+
+    def add(self, found: Iterable[Block]) -> None:
+        blocks = list(found)
+        for block, following in zip(blocks, [*blocks[1:], None], strict=False):
+            self.last_line = block.line
+            if "<!--" in block.text:
+                masked = _INLINE_COMMENT.sub(lambda m: m[1] or " " * len(m[0]), block.text)
+                text = masked.strip()
+                self._lines[block.line] = self._lines[block.line].replace(block.text, masked)
+                block = block._replace(text=text)
+            if block.kind == "heading":
+                self._add_heading(block)
+            elif block.kind == "item":
+                self._add_item(block)
+            elif following and "|" in block.text and plan_tables.is_delimiter(following.text):
+                self._header = plan_tables.read_header(block.text)
+            else:
+                self._add_text(block)
+
+    def _node(self, block: Block, depth: int) -> _Node:
+        del self._items[depth:]
+        parent = next(reversed(self._items or self._headings), None)
+        node = _Node(block, parent, legend=self._in_legend or bool(parent and parent.legend))
+        node.phase = self._headings[-1].phase if self._headings else ""
+        return node
+
+    def _place(self, node: _Node, task: Task | None, marked: bool, on: Block) -> None:
+        if task is None or node.legend:
+            return
+        indent = max(self._lines[on.line].rfind(on.text), 0)
+        node.task = replace(task, line=on.line + 1, column=indent + task.column, phase=node.phase)
+        node.marked = marked
+        parent = node.parent
+        if marked and parent and _is_separate(node, parent):
+            parent.stands_alone = True
+        while marked and parent and not parent.has_marked_descendant:
+            parent.has_marked_descendant, parent = True, parent.parent
+
+    def _add_heading(self, block: Block) -> None:
+        self._header, self._in_legend = None, False
+        while self._headings and self._headings[-1].block.depth >= block.depth:
+            self._headings.pop()
+        node = self._node(block, 0)
+        node.legend = _LEGEND.fullmatch(block.text[:100]) is not None
+        task, marked = plan_lines.read_line(block.text, is_item=False)
+        self._place(node, task, marked, block)
+        name = " ".join(filter(None, (task.id, task.title))) if task else block.text
+        if block.depth > 1 and not _within_named_phase(node.phase, name):
+            node.phase = plan_lines.plain(name)
+        self._headings.append(node)
+        self._nodes.append(node)
+
+    def _add_item(self, block: Block) -> None:
+        if block.depth > NESTING_LIMIT and not self.doubts:
+            self.doubts.append(msg("plan.too_deep", line=block.line + 1, limit=NESTING_LIMIT))
+        node = self._node(block, block.depth - 1)
+        if not self._add_field(node.parent, block):
+            self._place(node, *plan_lines.read_line(block.text, is_item=True), block)
+        self._items.append(node)
+        self._nodes.append(node)
+
+    def _add_field(self, owner: _Node | None, block: Block) -> bool:
+        """A line such as `Status: cc:TODO` describes the heading or item that it is under."""
+        if owner is None or (":" not in block.text and "：" not in block.text):
+            return False
+        if owner.task and (fields := plan_lines.read_field(block.text)):
+            details: dict[str, Any] = fields
+            owner.task = replace(owner.task, **details)
+            return True
+        found = plan_lines.read_status_field(block.text)
+        if not found or owner.marked or (owner.block.kind, owner.block.depth) == ("heading", 1):
+            return False
+        text = re.sub(r"^\[.\]\s*", "", owner.block.text)
+        note = block.text[found.end() :]
+        task = plan_lines.titled(text, state_of(found[1]), found[1], found.start(1), note)
+        if owner.block.kind == "heading":
+            owner.phase = owner.parent.phase if owner.parent else ""
+        self._place(owner, task, True, block)
+        return True
+
+    def _add_text(self, block: Block) -> None:
+        text = block.text
+        in_table = "|" in text and block.line == self._last_row + 1
+        if plan_tables.is_delimiter(text):
+            self._last_row = block.line
+        elif text.startswith("|") or in_table:
+            self._last_row = block.line
+            self._add_row(block)
+        else:
+            if not block.depth:
+                self._in_legend = _LEGEND.fullmatch(text[:100]) is not None
+            self._add_field(self._node(block, block.depth).parent, block)
+
+    def _add_row(self, block: Block) -> None:
+        if row := plan_tables.read_row(block.text, self._header):
+            node = self._node(block, block.depth)
+            self._place(node, *row, block)
+            (self._nodes if row[1] else self._worded).append(node)
+
+    def tasks(self) -> list[Task]:
+        found = []
+        for node in self._nodes:
+            within = bool(node.parent and node.parent.counted)
+            is_group = node.has_marked_descendant and not node.stands_alone
+            is_task = not is_group if node.marked else not within
+            node.counted = within or bool(node.task and is_task)
+            if node.task and is_task:
+                found.append(node.task)
+        worded = [node.task for node in self._worded if node.task]
+        # A bare "blocked" is a status in any file, but does not make the file one with markers.
+        has_markers = any(re.search(r"[:：\[]", task.marker) for task in found)
+        if not has_markers and any(task.state != "other" for task in worded + found):
+            return sorted(found + worded, key=lambda task: task.line or 0)
+        if unread := [task for task in worded if task.id or not found]:
+            first = unread[0]
+            self.doubts.append(
+                msg("plan.unknown_status", line=first.line, status=first.marker, count=len(unread))
+            )
+        return found
+
+
+def _is_separate(item: _Node, heading: _Node) -> bool:
+    """A checklist numbered apart may follow a task such as "H-1:" without being its parts."""
+    if (heading.block.kind, item.block.kind) != ("heading", "item") or not item.task:
+        return False
+    own = _TICKET.match(heading.block.text)
+    return bool(own and item.task.id and not item.task.id.startswith(own[1]))
+
+
+def _within_named_phase(phase: str, heading: str) -> bool:
+    """A sub-heading of "Phase 2" does not take its tasks out of that phase."""
+    is_phase = re.compile(r"\W*(?:phase|フェーズ|阶段)\s*\w", re.IGNORECASE).match
+    return bool(is_phase(phase)) and not is_phase(heading)

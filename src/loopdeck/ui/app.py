@@ -1,0 +1,138 @@
+"""Wiring: themes, announcements and the terminal. The screens do the rest."""
+
+import os
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from msgspec.structs import replace
+from textual.app import App, SystemCommand
+from textual.filter import LineFilter
+from textual.screen import Screen
+
+from loopdeck.model.message import Message, Problem, msg
+from loopdeck.model.picture import Snapshot
+from loopdeck.model.settings import Theme
+from loopdeck.text import clean, describe, say, words
+from loopdeck.text.safe import ASCII, is_legacy_locale
+from loopdeck.ui import escapes, theme
+from loopdeck.ui.live import LiveScreen
+from loopdeck.ui.surface import Surface
+from loopdeck.watch.news import News
+
+_COPY_SHOWN = 120
+
+
+class Loopdeck(App[None]):
+    CSS_PATH = "app.tcss"
+    TITLE = "loopdeck"
+    ENABLE_COMMAND_PALETTE = False  # it is opened by an action of our own, in our own words
+    ALLOW_SELECT = False
+
+    def __init__(
+        self,
+        first: LiveScreen,
+        themes: dict[str, Theme],
+        chosen: str,
+        *,
+        theme_problems: Sequence[Problem] = (),
+        read_only: bool = False,
+        ascii_only: bool = False,
+    ) -> None:
+        super().__init__(ansi_color=True)
+        self.first, self.themes, self._theme_problems = first, themes, list(theme_problems)
+        self.read_only, self.ascii_only = read_only, ascii_only
+        self.animation_level = "none"
+        self._ascii = [theme.AsciiFilter(everything=is_legacy_locale())] if ascii_only else []
+        self._news, self._title = News(), ""
+        # With 16 colours or none, only the terminal's own palette is sure to be readable.
+        few_colours = self.no_color or self.console.color_system in (None, "standard")
+        self.use_theme(theme.TERMINAL if few_colours else chosen)
+
+    def get_default_screen(self) -> LiveScreen:
+        return self.first
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        return [*super().get_line_filters(), *self._ascii]
+
+    def use_theme(self, name: str) -> None:
+        self.palette = self.themes.get(name) or self.themes[theme.FALLBACK]
+        self.register_theme(converted := theme.for_textual(name, self.palette))
+        self.theme = converted.name
+        for screen in self.screen_stack if self.is_running else ():
+            for surface in screen.query(Surface):
+                surface.refresh()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        if isinstance(screen, LiveScreen):
+            for action in screen.actions:
+                if action.name != "palette" and (action.group != "move" or action.name == "quit"):
+                    why = action.why_not(screen.shown, read_only=self.read_only)
+                    hint = action.shown_keys + (say("ui.not_now") if why else "")
+                    yield SystemCommand(
+                        action.title, hint, partial(screen.action_perform, action.name)
+                    )
+
+    def take_in(self, view: Snapshot) -> Snapshot:
+        self.announce(view)
+        return replace(view, problems=view.problems + self._theme_problems)
+
+    def announce(self, view: Snapshot) -> None:
+        display = view.settings.display
+        news = self._news.of(view)
+        for alert in news[:3]:
+            title = f"{describe.project_name(view)}: {say(f'title.{alert.code}')}"
+            if alert.severity == "info":
+                self.notify(words(alert.message), title=title, markup=False)
+                continue
+            critical = alert.severity == "critical"
+            self.notify(
+                words(alert.message),
+                title=title,
+                severity="error" if critical else "warning",
+                markup=False,
+            )
+            if display.notifications:
+                self._send(escapes.notification(self._plain(title)))
+        if display.bell and any(alert.severity != "info" for alert in news):
+            self.bell()
+
+    def show_title(self, view: Snapshot | None) -> None:
+        """Without the countdown, which would cost output every second."""
+        parts = [describe.badge(view).text, describe.project_name(view)] if view else []
+        if view and view.needs_operator and view.alerts[0].code != view.state:
+            parts.insert(1, f"▲ {say(f'title.{view.alerts[0].code}')}")
+        if (title := " · ".join([*parts, "loopdeck"])) != self._title:
+            self._send(escapes.SAVE_TITLE * (not self._title) + escapes.title(self._plain(title)))
+            self._title = title
+
+    def _plain(self, text: str) -> str:
+        return (
+            text.translate(ASCII).encode("ascii", "replace").decode() if self.ascii_only else text
+        )
+
+    def _send(self, sequence: str) -> None:
+        if self._driver and not self.is_headless:
+            self._driver.write(sequence)
+
+    def tell(self, message: Message, *, refused: bool = False) -> None:
+        self.clear_notifications()  # pressing a key three times must not bury the screen
+        self.notify(words(message), severity="warning" if refused else "information", markup=False)
+
+    def copy(self, text: str) -> None:
+        from loopdeck.actions.desktop import copy_in_tmux
+
+        text = clean(text, lines=True)
+        self.copy_to_clipboard(text)
+        if not self.is_headless:
+            self.first.in_background(partial(copy_in_tmux, text))
+        self.tell(msg("ui.copied", text=text[:_COPY_SHOWN]))
+
+    def leave_project(self, screen: LiveScreen) -> None:
+        if screen is not self.first:
+            self.pop_screen()
+
+    def leave_if_hung_up(self) -> None:
+        """Where SIGHUP is ignored or never comes, Textual would spin on the closed terminal."""
+        if not self.is_headless and not os.isatty(0):
+            os._exit(1)

@@ -1,0 +1,95 @@
+"""Where each pane goes, as a function of the terminal's size and what there is to show."""
+
+from typing import Literal
+
+from textual.geometry import Region
+
+Shape = Literal["strip", "side", "standard", "wide"]
+
+_SMALLEST = 3
+# Room is handed out in this order, each step raising one pane to a height if it has use for it.
+_STEPS = (
+    *(("alerts", 3), ("tasks", 4), ("lock", 3), ("cache", 3), ("history", 3), ("cache", 4)),
+    *(("alerts", 4), ("tasks", 6), ("history", 4), ("jobs", 3), ("tests", 3), ("cost", 3)),
+    *(("alerts", 6), ("lock", 4), ("cache", 5), ("cost", 5), ("tasks", 9), ("history", 6)),
+)
+_STRETCHES = ("history", "tasks", "cost")
+# Each column's share of the width, and its panes.
+COLUMNS: dict[Shape, list[tuple[float, tuple[str, ...]]]] = {
+    "strip": [],
+    "side": [(1, ("alerts", "tasks", "lock", "cache", "history", "cost", "tests", "jobs"))],
+    "standard": [(0.52, ("tasks", "history")), (0.48, ("lock", "cache", "cost", "tests", "jobs"))],
+    "wide": [
+        (0.38, ("tasks", "tests")),
+        (0.32, ("history", "jobs")),
+        (0.30, ("lock", "cache", "cost")),
+    ],
+}
+# These span the screen, above the columns, with at most this share of its height.
+BANDS: dict[Shape, dict[str, float]] = {
+    "strip": {},
+    "side": {},
+    "standard": {"alerts": 0.3},
+    "wide": {"alerts": 0.25, "timeline": 0.2},
+}
+
+
+def shape_for(width: int, height: int) -> Shape:
+    if height < 10:
+        return "strip"
+    if width < 76:
+        return "side"
+    return "wide" if width >= 130 and height >= 30 else "standard"
+
+
+def spans(shape: Shape, width: int) -> dict[str, tuple[int, int]]:
+    """Each pane's left edge and width."""
+    found, left = dict.fromkeys(BANDS[shape], (0, width)), 0
+    for number, (share, names) in enumerate(COLUMNS[shape], 1):
+        own = width - left if number == len(COLUMNS[shape]) else round(width * share)
+        found |= dict.fromkeys(names, (left, own))
+        left += own
+    return found
+
+
+def arrange(shape: Shape, area: Region, wants: dict[str, int], focused: str) -> dict[str, Region]:
+    """`wants` has the height that each pane could fill. A pane that does not fit is left out."""
+    places, edges, top = {}, spans(shape, area.width), area.y
+    for name, share in BANDS[shape].items():
+        if name in wants:
+            height = min(wants[name], max(round(area.height * share), _SMALLEST))
+            places[name] = Region(0, top, area.width, height)
+            top += height
+    for _, names in COLUMNS[shape]:
+        own = {name: wants[name] for name in names if name in wants}
+        heights, y = _share(own, area.bottom - top, focused), top
+        for name in filter(heights.__contains__, names):
+            places[name] = Region(edges[name][0], y, edges[name][1], heights[name])
+            y += heights[name]
+    return places
+
+
+def _share(wants: dict[str, int], room: int, focused: str) -> dict[str, int]:
+    heights = _by_steps(wants, room, _STEPS)
+    if focused in wants and focused not in heights:  # it pushes another out
+        heights = _by_steps(wants, room, ((focused, min(8, room)), *_STEPS))
+    spare = room - sum(heights.values())
+    while spare and (hungry := [name for name in heights if heights[name] < wants[name]]):
+        for name in hungry[:spare]:
+            heights[name] += 1
+        spare -= len(hungry[:spare])
+    if heights:
+        heights[next((name for name in _STRETCHES if name in heights), [*heights][-1])] += spare
+    return heights
+
+
+def _by_steps(
+    wants: dict[str, int], room: int, steps: tuple[tuple[str, int], ...]
+) -> dict[str, int]:
+    heights: dict[str, int] = {}
+    for name, target in steps:
+        have = heights.get(name, 0)
+        height = min(target, max(wants.get(name, 0), _SMALLEST), have + room)
+        if name in wants and height > have and height >= _SMALLEST:
+            heights[name], room = height, room - (height - have)
+    return heights

@@ -1,0 +1,229 @@
+"""A bordered list that draws only its visible rows, and keeps its place through a refresh."""
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, ClassVar
+
+from msgspec import Struct
+from textual import events
+from textual.message import Message
+
+from loopdeck.model.message import Problem
+from loopdeck.model.picture import Snapshot
+from loopdeck.text import describe, say
+from loopdeck.text.describe import Line, Part
+from loopdeck.ui.cells import fit, gap, shortened, width_of, wrap
+from loopdeck.ui.surface import Drawn, Surface
+
+FRAME = 2  # rows of border
+_MARGINS = 4  # columns of border and padding
+_WHEEL = 3
+
+
+class Row(Struct, gc=False):
+    """Without `left`, the pane draws the row from its subject once it comes into view."""
+
+    left: Line | None = None
+    right: Line = []
+    subject: Any = None
+    key: Hashable = None  # rows without one cannot be selected
+
+
+class Detail(Struct):
+    title: str
+    lines: list[Line]
+    copy: str | None = None
+    more: Callable[[], list[Line]] | None = None  # reads files, so it runs on the feed's thread
+
+
+class ListPane(Surface):
+    class Clicked(Message):
+        def __init__(self, pane: "ListPane", *, opens: bool) -> None:
+            super().__init__()
+            self.pane, self.opens = pane, opens
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows: list[Row] = []
+        self.active = False
+        self.needle = ""
+        self.columns = 0
+        self._cursor: int | None = None
+        self._top = 0
+        self._moved = False
+
+    def heading(self) -> tuple[Line, Line]:
+        raise NotImplementedError
+
+    def footing(self) -> Line:
+        return [Part(f"/{self.needle}", "warning")] if self.needle else []
+
+    def draw(self, row: Row) -> tuple[Line, Line]:
+        return row.left or [], row.right
+
+    def below_rows(self, height: int) -> list[Line]:
+        """What fills the room that the rows leave."""
+        return []
+
+    @property
+    def selected(self) -> Any:
+        return None if self._cursor is None else self.rows[self._cursor].subject
+
+    @property
+    def _height(self) -> int:
+        return max(self.place.height - FRAME, 0) if self.place else 0
+
+    def set_width(self, width: int) -> None:
+        self.columns = max(width - _MARGINS, 1)
+
+    def wrapped(
+        self, line: Line, subject: Any = None, key: Hashable = None, indent: int = 0
+    ) -> list[Row]:
+        lines = wrap(line, self.columns, indent)
+        return [Row(part, [], subject, None if n else key) for n, part in enumerate(lines)]
+
+    def matches(self, row: Row) -> bool:
+        left, right = self.draw(row)
+        return self.needle.lower() in describe.plain(left + right).lower()
+
+    def set_rows(self, rows: list[Row], home: Hashable = None) -> None:
+        """The cursor stays on its row. Until the operator moves it, it rests on `home`."""
+        if rows is self.rows:
+            return
+        was = self._cursor
+        wanted = self.rows[was].key if was is not None and self._moved else home
+        self.rows = rows
+        keyed = [number for number, row in enumerate(rows) if row.key is not None]
+        same = (number for number in keyed if rows[number].key == wanted)
+        near = (number for number in keyed if number >= (was or 0) * self._moved)
+        self._cursor = next(same, next(near, keyed[-1] if keyed else None))
+        if self._moved and was is not None and self._cursor is not None:
+            self._top += self._cursor - was
+        elif not self._moved:
+            self._top = 0
+
+    def move(self, steps: int) -> None:
+        """By selectable rows; a pane that has none scrolls."""
+        self._moved, direction = True, 1 if steps > 0 else -1
+        if self._cursor is None:
+            self._top += steps
+        else:
+            stop = len(self.rows) if steps > 0 else -1
+            for number in range(self._cursor + direction, stop, direction):
+                if steps and self.rows[number].key is not None:
+                    self._cursor, steps = number, steps - direction
+            self._top += steps  # past the last one, show what follows it
+        self.paint()
+
+    def scroll_by_name(self, action: str) -> None:
+        page, whole = max(self._height - 1, 1), len(self.rows)
+        steps = {"down": 1, "up": -1, "page_down": page, "page_up": -page, "last": whole}
+        self.move(steps.get(action, -whole))
+
+    def paint(self) -> None:
+        if not self.place:
+            return
+        height, width, cursor = self._height, self.place.width, self._cursor
+        if cursor is not None:
+            self._top = min(max(self._top, cursor - height + 1), cursor)
+        self._top = max(min(self._top, len(self.rows) - height), 0)
+        tone = "accent" if self.active else "border"
+        side = Part("│", tone)
+        body = [self.draw(row) for row in self.rows[self._top : self._top + height]]
+        body += [(line, []) for line in self.below_rows(height - len(body))]
+        body += [([], [])] * (height - len(body))
+        lines: list[Drawn] = []
+        for number, (left, right) in enumerate(body, self._top):
+            selected = self.active and number == cursor
+            lines.append(([side, gap(1), *fit(left, right, self.columns), gap(1), side], selected))
+        below = len(self.rows) - self._top - height
+        hidden = " ".join(f"{sign}{n}" for sign, n in (("↑", self._top), ("↓", below)) if n > 0)
+        top = _border("╭╮", *self.heading(), width, tone)
+        bottom = _border(
+            "╰╯", self.footing(), [Part(hidden, "muted")] if hidden else [], width, tone
+        )
+        self.show([(top, False), *lines, (bottom, False)])
+
+    def on_click(self, event: events.Click) -> None:
+        number = self._top + event.y - 1
+        on_row = 0 < event.y <= self._height and number < len(self.rows)
+        if on_row and self.rows[number].key is not None:
+            self._cursor, self._moved = number, True
+        self.post_message(self.Clicked(self, opens=event.chain > 1))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.move(_WHEEL)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.move(-_WHEEL)
+
+
+def _border(corners: str, left: Line, right: Line, width: int, tone: str) -> Line:
+    left = [gap(1), *shortened(left, width - 5), gap(1)] if left else []
+    right = [gap(1), *right, gap(1)] if right else []
+    if width_of(left) + width_of(right) > width - 3:
+        right = []
+    middle = fit(left, right, width - 2, Part("─", tone))
+    return [Part(corners[0], tone), *middle, Part(corners[1], tone)]
+
+
+class Pane(ListPane):
+    """One section of a project's picture."""
+
+    section: ClassVar[str]
+    digit: ClassVar[str] = ""
+    ticks: ClassVar[bool] = False  # it shows a countdown
+    problem_sections: ClassVar[tuple[str, ...]] = ()
+    view: Snapshot
+    now: float
+
+    def build(self) -> Iterable[Row]:
+        raise NotImplementedError
+
+    def caption(self) -> tuple[Line, Line]:
+        """What follows the pane's name, and what stands at the right of its top border."""
+        return [], []
+
+    def has_content(self, view: Snapshot) -> bool:
+        return True
+
+    def home(self) -> Hashable:
+        return None
+
+    def detail(self) -> Detail:
+        lines = [fit(*self.draw(row), self.columns) for row in self.rows[:500]]
+        return Detail(self.name_text, lines)
+
+    @property
+    def name_text(self) -> str:
+        return say(f"pane.{self.section}")
+
+    def heading(self) -> tuple[Line, Line]:
+        after, right = self.caption()
+        name = Part(self.name_text, "accent bold" if self.active else "foreground bold")
+        digit = [Part(f"{self.digit} ", "muted")] if self.digit else []
+        return [*digit, name, *([gap(1), *after] if after else [])], right
+
+    def faults(self, view: Snapshot) -> list[Problem]:
+        sections = self.problem_sections or (self.section,)
+        return [problem for problem in view.problems if problem.section in sections]
+
+    def hint(self, code: str) -> list[Row]:
+        """How to fill an empty pane. One that is empty because of a fault shows only that."""
+        if self.faults(self.view):
+            return []
+        return self.wrapped([describe.muted("pane.reading" if self.view.partial else code)])
+
+    def update(self, view: Snapshot, now: float) -> None:
+        self.view, self.now = view, now
+        rows = [
+            row
+            for problem in self.faults(view)
+            for row in self.wrapped(describe.problem(problem), indent=2)
+        ]
+        built = self.build()
+        if self.needle:
+            found = [row for row in built if self.matches(row)]
+            built = found or [Row([describe.muted("pane.no_match")])]
+        self.set_rows(
+            built if isinstance(built, list) and not rows else [*rows, *built], self.home()
+        )

@@ -1,0 +1,1 @@
+"""Keeps a picture fresh from file events and rescans."""
