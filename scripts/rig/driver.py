@@ -81,7 +81,12 @@ class Session:
 
     def run(self, *command):
         return subprocess.run(
-            command, cwd=self.project, env=self.env, stdin=subprocess.DEVNULL, capture_output=True, text=True
+            command,
+            cwd=self.project,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
         )
 
     def loopdeck(self, *arguments):
@@ -93,7 +98,9 @@ class Session:
         return json.loads(self.run(LOOPDECK, "status", "--json").stdout)
 
     def _tmux(self, *arguments):
-        return self.run("tmux", "-u", "-S", str(self.work / "tmux"), "-f", "/dev/null", *arguments).stdout
+        return self.run(
+            "tmux", "-u", "-S", str(self.work / "tmux"), "-f", "/dev/null", *arguments
+        ).stdout
 
     def _open(self, name, command):
         self._tmux("kill-session", "-t", f"={name}")

@@ -29,7 +29,9 @@ def call(name, **arguments):
 
 
 def wakeup(seconds=60):
-    return call("ScheduleWakeup", delaySeconds=seconds, prompt=LOOP, reason="waiting for CI", noop=False)
+    return call(
+        "ScheduleWakeup", delaySeconds=seconds, prompt=LOOP, reason="waiting for CI", noop=False
+    )
 
 
 def turn(s, line, replies, name="client"):
@@ -177,7 +179,9 @@ def cycle(arguments, seen):
 
     def finish(body):
         seen.append(last_result(body))
-        return reply(tool("Bash", command=f'{LOOPDECK} cycle end --result done --summary "It works"'))
+        return reply(
+            tool("Bash", command=f'{LOOPDECK} cycle end --result done --summary "It works"')
+        )
 
     def schedule(body):
         seen.append(last_result(body))
@@ -319,5 +323,16 @@ def cron(s):
 
 SCENARIOS = {
     function.__name__: function
-    for function in (interactive, unattended, plan, cron, killed, guard, stop, cleared, unattended_stop, recovery)
+    for function in (
+        interactive,
+        unattended,
+        plan,
+        cron,
+        killed,
+        guard,
+        stop,
+        cleared,
+        unattended_stop,
+        recovery,
+    )
 }

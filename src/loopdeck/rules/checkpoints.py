@@ -67,12 +67,9 @@ def _keys(row: Checkpoint) -> list[tuple[str, str]]:
 
 def _same(known: Checkpoint, row: Checkpoint) -> bool:
     close = abs(known.at - row.at) <= _SAME_MOMENT
-    if row.sources[0] in known.sources:  # a repeated call
-        return close and (known.title, known.text, known.commit) == (
-            row.title,
-            row.text,
-            row.commit,
-        )
+    if row.sources[0] in known.sources:
+        repeated_call = row.sources[0] == "transcript" and row.text == known.text
+        return close and repeated_call and row.title == known.title
     if known.commit and row.commit:
         one_commit = known.commit.startswith(row.commit) or row.commit.startswith(known.commit)
         # Two cycles that leave HEAD where it was name the same commit for different tasks.

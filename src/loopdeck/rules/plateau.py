@@ -91,14 +91,14 @@ def find_plateau(
     results = [row for row in reversed(checkpoints) if row.result and row.at >= loop.started_at]
     if task := keeps_failing(results):
         return plateau("task_failing", FAILURES_IN_A_ROW, task)
-    if len(finished) >= length:
+    if plan and len(finished) >= length:
         failures = {_INCIDENTAL.sub("", cycle.failure) for cycle in finished[-length:]}
         if len(failures) == 1 and failures != {""} and stalled(length):
             return plateau("same_failure", length, finished[-1].failure.splitlines()[-1])
         committed_at = max((row.at + 1 for row in checkpoints if "git" in row.sources), default=0)
         barren = sum(cycle.started_at > committed_at for cycle in finished)
         # Nothing to do is not the same as getting nowhere; other alerts cover it.
-        if barren >= length and not (plan and not plan.next) and stalled(length):
+        if barren >= length and plan.next and stalled(length):
             return plateau("no_progress", barren if stalled(barren) else length)
     if reviews:
         upcoming = plan.next.id if plan and plan.next else None

@@ -113,7 +113,7 @@ class Reader:
         if runs.partial:
             return replace(view, partial=True, loop=_previewed(loop), loops=[])
 
-        transcript = loop.transcript if loop else next(iter(runs.transcripts), None)
+        transcript = loop.transcript if loop else _latest(runs)
         client = _client_of(transcript, runs.clients)
         # Without a run, the last day; by the hour, so that git is not asked at every tick.
         day_ago = (now // HOUR - settings.alerts.forget_after_hours) * HOUR
@@ -266,6 +266,15 @@ class Reader:
             plateau=found,
             guards=guards.read_guards(settings, loop, plan, found, view.at) if loop.live else [],
         )
+
+
+def _latest(runs: Runs) -> Transcript | None:
+    """The session to show where no loop has run: one with running jobs, else the last to speak."""
+
+    def rank(found: Transcript) -> tuple[bool, float]:
+        return bool(found.session.jobs and _client_of(found, runs.clients)), found.session.last_at
+
+    return max(runs.transcripts, key=rank, default=None)
 
 
 def _client_of(transcript: Transcript | None, clients: list[Client]) -> Client | None:

@@ -24,6 +24,7 @@ from loopdeck.sources.transcript import parse_lines
 
 _PREVIEW = MEGABYTE // 2
 _MANY = 100  # files; with more, those at rest are looked at only every so often
+_RIVALS = 10
 _RESCAN = 20
 _ACTIVE = 2 * MINUTE
 
@@ -81,20 +82,21 @@ class Transcripts:
         self._elsewhere: dict[str, str] = {}
         self._unsaved: set[str] = set()
         self._index_unsaved = False
-        self._deadline = math.inf
+        self._deadline, self._has_read = math.inf, False
         self.folders: list[str] = []
         self.problems: list[Problem] = []
 
     def read(
         self, live: list[str], now: float, since: float | None, patience: float | None
     ) -> tuple[list[Transcript], bool]:
-        """Those that can hold a live run, the latest run or one since `since`. Newest first.
+        """Those that can hold a live run, the latest run or one since `since`.
 
         With no run anywhere, the latest session. `live` names the running sessions. Also says
         whether the answer is partial; the next reading then carries on where this one stopped.
         """
         self.problems = []
         self._deadline = math.inf if patience is None else time.monotonic() + patience
+        self._has_read = False  # however little time there is, each reading gets further
         found: dict[str, Transcript] = {}
         newest = floor = None
         for path in self._candidates(live, now):
@@ -102,21 +104,23 @@ class Transcripts:
             modified_at = (self._stamps[path] or (0, 0, 0))[2] / 1e9
             if floor and not is_live and modified_at < min(floor, since or floor) - MINUTE:
                 break
+            # Files written within a minute of each other are told apart by what they say.
+            may_be_latest = not newest or (modified_at > newest - MINUTE and len(found) < _RIVALS)
             known = self._index().get(path)
             at_rest = known and known.stamp == self._stamps[path] and not is_live
-            if known and at_rest and (newest or not known.ours):
+            if known and at_rest and not (known.ours and may_be_latest):
                 continue
             try:
                 if not (tree := self._tree(path, is_live)):
                     continue
                 runs = tree.main.session.runs
-                if runs or is_live or not newest:
+                if runs or is_live or may_be_latest:
                     found[path] = self._transcript(path, tree, now)
                 else:
                     self._forget(path)
             except _OutOfTime:
                 return [*found.values(), _preview(path)], True
-            newest = newest or (None if is_live else path)
+            newest = newest or modified_at
             if runs:
                 floor = min(floor or now, runs[-1].cycles[0].started_at)
         for path in self._trees.keys() - found.keys():
@@ -204,8 +208,9 @@ class Transcripts:
             with suppress(OSError):
                 if folded.position.is_current(os.stat(path)):
                     return True
-            if not folded.position.offset and time.monotonic() > self._deadline:
+            if self._has_read and time.monotonic() > self._deadline:
                 raise _OutOfTime
+            self._has_read = True
             self._unsaved.add(owner)
             folded.catch_up(path, self._deadline)
         except FileNotFoundError:

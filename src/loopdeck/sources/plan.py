@@ -12,7 +12,7 @@ from loopdeck.model.message import Message, msg
 from loopdeck.model.plan import PlanText, Task
 from loopdeck.sources import plan_lines, plan_tables
 from loopdeck.sources.files import encoding_doubts
-from loopdeck.sources.plan_blocks import NESTING_LIMIT, Block, BlockReader, split_lines
+from loopdeck.sources.plan_blocks import NESTING_LIMIT, Block, BlockReader, TooDeep, split_lines
 
 LINE_COUNT_LIMIT = 100_000
 LINE_LENGTH_LIMIT = 50_000
@@ -60,7 +60,10 @@ class PlanParser:
         if refusal := _past_a_limit(text, lines):
             return PlanText([], [refusal])
         outline = _Outline(lines)
-        outline.add(self._blocks.read(lines))
+        try:
+            outline.add(self._blocks.read(lines))
+        except TooDeep as error:
+            return PlanText([], [msg("plan.too_deep", line=error.line + 1, limit=NESTING_LIMIT)])
         if self._blocks.unclosed:
             doubts.append(msg("plan.unclosed", line=outline.last_line + 2))
         return PlanText(outline.tasks(), doubts + outline.doubts)
@@ -102,7 +105,7 @@ class _Outline:
                 self._add_heading(block)
             elif block.kind == "item":
                 self._add_item(block)
-            elif following and "|" in block.text and plan_tables.is_delimiter(following.text):
+            elif following and plan_tables.is_header(block.text, following.text):
                 self._header = plan_tables.read_header(block.text)
             else:
                 self._add_text(block)
@@ -141,8 +144,6 @@ class _Outline:
         self._nodes.append(node)
 
     def _add_item(self, block: Block) -> None:
-        if block.depth > NESTING_LIMIT and not self.doubts:
-            self.doubts.append(msg("plan.too_deep", line=block.line + 1, limit=NESTING_LIMIT))
         node = self._node(block, block.depth - 1)
         if not self._add_field(node.parent, block):
             self._place(node, *plan_lines.read_line(block.text, is_item=True), block)

@@ -16,6 +16,11 @@ _ITEM_OR_ROW = re.compile(r"[-*+][ \t]+\S|\|")
 _SENTINEL = ("", "# end")
 
 
+class TooDeep(Exception):
+    def __init__(self, line: int) -> None:
+        self.line = line
+
+
 class Block(NamedTuple):
     kind: Literal["heading", "item", "text"]
     line: int  # from 0
@@ -58,6 +63,8 @@ def _parse(lines: tuple[str, ...]) -> tuple[list[Block], bool]:
     blocks: list[Block] = []
     depth, previous, item_line = 0, "", -1
     for token in _parser().parse("\n".join(lines + _SENTINEL)):
+        if token.level > 2 * NESTING_LIMIT and token.map:  # markdown-it would skip the rest
+            raise TooDeep(token.map[0])
         if token.type.startswith("list_item"):
             depth += token.nesting
             item_line = token.map[0] if token.map else -1
@@ -108,7 +115,10 @@ class BlockReader:
             step = 1
             while True:
                 section = tuple(lines[start : ends[index]])
-                blocks, closed = self._sections[section] = known.get(section) or _parse(section)
+                try:
+                    blocks, closed = self._sections[section] = known.get(section) or _parse(section)
+                except TooDeep as error:
+                    raise TooDeep(start + error.line) from None
                 if closed or index == len(ends) - 1:
                     break
                 index, step = min(index + step, len(ends) - 1), step * 2

@@ -7,7 +7,7 @@ from loopdeck.model.plan import State, Task
 
 # What may follow a marker: nothing, or a note that is plainly set off from it.
 NOTE = re.compile(
-    r"[`*_~\])）]*\s*(?:$|[(（\[`—–✅@#]|-+\s|→(?!\s*`?(?:cc|pm)[:：])|depends[:：]|\d{4}-\d\d"
+    r"[`*_~\])）]*+\s*+(?:$|[(（\[`—–✅@#]|-+\s|→(?!\s*`?(?:cc|pm)[:：])|depends[:：]|\d{4}-\d\d"
     r"|[0-9a-f]{7,40}\b)",
     re.IGNORECASE,
 )

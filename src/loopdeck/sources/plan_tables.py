@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from loopdeck.model.markers import STATUS_CELL, plain_state, state_of
+from loopdeck.model.markers import MARKER, STATUS_CELL, plain_state, state_of
 from loopdeck.model.plan import State, Task
 from loopdeck.sources.plan_lines import NOTE, is_struck, plain, split_dependencies, split_id
 
@@ -41,6 +41,11 @@ class Header(Struct, frozen=True):
 
 def is_delimiter(text: str) -> bool:
     return "|" in text and _DELIMITER.fullmatch(text) is not None
+
+
+def is_header(text: str, following: str) -> bool:
+    """A task is no header, even above a row of dashes that stands for "nothing"."""
+    return is_delimiter(following) and "|" in text and not MARKER.search(text)
 
 
 def _cells(text: str, *, code_spans: bool = False) -> list[tuple[int, str]]:

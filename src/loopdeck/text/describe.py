@@ -8,7 +8,7 @@ from loopdeck.model.loop import Loop
 from loopdeck.model.message import Problem, msg
 from loopdeck.model.picture import Alert, CycleCost, GuardReading, RunningJob, Snapshot, Spending
 from loopdeck.model.plan import Plan, Task
-from loopdeck.model.process import Lock
+from loopdeck.model.process import LOOP_LOCK, Lock
 from loopdeck.model.progress import Note, Tests
 from loopdeck.model.run import Job
 from loopdeck.model.units import HOUR
@@ -213,7 +213,7 @@ def lock(found: Lock, now: float) -> Line:
     file = found.file
     return dotted(
         Part(say(f"verdict.{found.verdict}"), f"{_VERDICTS[found.verdict]} bold"),
-        Part(clean(file.name)),
+        Part(clean(file.name)) if file.name != LOOP_LOCK else None,
         Part(say("lock.pid", pid=file.pid)) if file.pid else None,
         Part(catalogue.duration(now - file.taken_at), "muted"),
         muted("lock.session", session=file.session_id[:8]) if file.session_id else None,

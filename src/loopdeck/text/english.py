@@ -606,9 +606,7 @@ ENGLISH = {
     ),
     "plan.too_many_lines": "has over {limit:,} lines",
     "plan.line_too_long": "line {line}: over {limit:,} characters",
-    "plan.too_deep": (
-        "line {line}: lists are nested over {limit} deep; deeper items are not counted"
-    ),
+    "plan.too_deep": ("line {line}: lists are nested over {limit} deep"),
     "plan.no_tasks": "has no tasks",
     "plan.bad_selection": "“{selection}” is no task or range in the plan.",
     "tests.not_a_list": "is not a list of tests with states",

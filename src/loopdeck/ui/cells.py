@@ -4,7 +4,7 @@ import re
 
 from rich.cells import cell_len, set_cell_size
 
-from loopdeck.text.describe import Line, Part
+from loopdeck.text.describe import DOT, Line, Part
 
 _SPARKS = "▁▂▃▄▅▆▇█"
 # A line can break after a space, or after any CJK character that no closing mark follows.
@@ -49,11 +49,13 @@ def wrap(line: Line, width: int, indent: int = 0) -> list[Line]:
         return [line]
     lines: list[Line] = [[]]
     used = 0
-    for text, tone in line:
-        for word in _PIECE.findall(text):
+    for number, (text, tone) in enumerate(line):
+        # An item of a dotted list moves to the next line whole.
+        whole = number and line[number - 1] == DOT and cell_len(text) <= width - indent
+        for word in [text] if whole or Part(text, tone) == DOT else _PIECE.findall(text):
             too_long = cell_len(word.rstrip()) > width - indent
             for piece in word if too_long else [word]:
-                if used + cell_len(piece.rstrip()) > width:
+                if used + cell_len(piece.rstrip()) > width and piece != DOT.text:
                     lines.append([gap(indent)])
                     used = indent
                 lines[-1].append(Part(piece, tone))

@@ -9,20 +9,22 @@ Shape = Literal["strip", "side", "standard", "wide"]
 _SMALLEST = 3
 # Room is handed out in this order, each step raising one pane to a height if it has use for it.
 _STEPS = (
-    *(("alerts", 3), ("tasks", 4), ("lock", 3), ("cache", 3), ("history", 3), ("cache", 4)),
-    *(("alerts", 4), ("tasks", 6), ("history", 4), ("jobs", 3), ("tests", 3), ("cost", 3)),
-    *(("alerts", 6), ("lock", 4), ("cache", 5), ("cost", 5), ("tasks", 9), ("history", 6)),
+    *(("alerts", 3), ("tasks", 4), ("lock", 3), ("cache", 3), ("history", 3), ("alerts", 5)),
+    *(("cache", 4), ("tasks", 6), ("history", 4), ("jobs", 3), ("tests", 3), ("cost", 3)),
+    *(("alerts", 7), ("lock", 4), ("cache", 5), ("cost", 5), ("tasks", 9), ("history", 6)),
+    ("cost", 14),
 )
-_STRETCHES = ("history", "tasks", "cost")
+# Whichever of these comes first takes the room that nothing has a use for.
+_STRETCHES = ("cost", "history", "tasks", "tests")
 # Each column's share of the width, and its panes.
 COLUMNS: dict[Shape, list[tuple[float, tuple[str, ...]]]] = {
     "strip": [],
     "side": [(1, ("alerts", "tasks", "lock", "cache", "history", "cost", "tests", "jobs"))],
     "standard": [(0.52, ("tasks", "history")), (0.48, ("lock", "cache", "cost", "tests", "jobs"))],
     "wide": [
-        (0.38, ("tasks", "tests")),
-        (0.32, ("history", "jobs")),
-        (0.30, ("lock", "cache", "cost")),
+        (0.35, ("tasks",)),
+        (0.34, ("history", "cost")),
+        (0.31, ("lock", "cache", "tests", "jobs")),
     ],
 }
 # These span the screen, above the columns, with at most this share of its height.
@@ -32,6 +34,8 @@ BANDS: dict[Shape, dict[str, float]] = {
     "standard": {"alerts": 0.3},
     "wide": {"alerts": 0.25, "timeline": 0.2},
 }
+# About how many rows of its column a list has to leave to the others.
+OTHER_PANES: dict[Shape, int] = {"strip": 0, "side": 12, "standard": 6, "wide": 8}
 
 
 def shape_for(width: int, height: int) -> Shape:

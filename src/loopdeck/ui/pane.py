@@ -175,6 +175,7 @@ class Pane(ListPane):
     problem_sections: ClassVar[tuple[str, ...]] = ()
     view: Snapshot
     now: float
+    room = 0  # the rows that it can hope for, which decides how much detail it offers
 
     def build(self) -> Iterable[Row]:
         raise NotImplementedError
@@ -185,6 +186,9 @@ class Pane(ListPane):
 
     def has_content(self, view: Snapshot) -> bool:
         return True
+
+    def wanted_height(self) -> int:
+        return len(self.rows) + FRAME
 
     def home(self) -> Hashable:
         return None

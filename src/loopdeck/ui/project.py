@@ -10,7 +10,7 @@ from loopdeck.snapshot.reader import Reader
 from loopdeck.text import catalogue, describe, say
 from loopdeck.ui import keys, layout
 from loopdeck.ui.live import LiveScreen
-from loopdeck.ui.pane import FRAME, Detail, ListPane, Pane
+from loopdeck.ui.pane import Detail, ListPane, Pane
 from loopdeck.ui.panes.alerts import AlertsPane
 from loopdeck.ui.panes.cache import CachePane
 from loopdeck.ui.panes.cost import CostPane
@@ -85,16 +85,16 @@ class ProjectScreen(LiveScreen):
 
     def _arrange(self, shape: layout.Shape, area: Region, now: float) -> None:
         spans = layout.spans(shape, area.width)
-        self.tasks.room = area.height if self.zoomed or shape != "side" else area.height - 12
+        room = area.height if self.zoomed else area.height - layout.OTHER_PANES[shape]
         wants = {}
         for name, pane in self.panes.items():
-            pane.active = pane is self.pane
+            pane.active, pane.room = pane is self.pane, room
             pane.set_width(area.width if self.zoomed or name not in spans else spans[name][1])
             pane.update(self.view, now)
             # With room to spare, an empty pane says how to fill it.
             always = shape == "wide" and name not in layout.BANDS[shape]
             if pane.has_content(self.view) or pane.active or always:
-                wants[name] = len(pane.rows) + FRAME
+                wants[name] = pane.wanted_height()
         focused = self.pane.section
         places = {focused: area} if self.zoomed else layout.arrange(shape, area, wants, focused)
         for name, pane in self.panes.items():

@@ -9,7 +9,8 @@ from loopdeck.ui.cells import bar, column_cell, fit, gap, width_of
 from loopdeck.ui.pane import Detail, Pane, Row
 
 _LABELS = 2  # rows of the chart that are not bars
-_WIDEST_BAR = 6
+_WIDEST_BAR = 10
+_CHART = 8
 
 
 class CostPane(Pane):
@@ -21,6 +22,10 @@ class CostPane(Pane):
     def caption(self) -> tuple[Line, Line]:
         model = self.view.spending.model if self.view.spending else None
         return [], [Part(clean(model.removeprefix("claude-")), "muted")] if model else []
+
+    def wanted_height(self) -> int:
+        charted = self.view.spending is not None and len(self.view.spending.cycles) > 1
+        return super().wanted_height() + _CHART * (charted and self.room > 3 * _CHART)
 
     def build(self) -> Iterator[Row]:
         if self.view.spending is None:

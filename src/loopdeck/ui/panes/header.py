@@ -35,7 +35,7 @@ def header_lines(
     requests = describe.requests(loop) if loop else []
     if shape == "strip":
         return _padded([title, *lines, *_strip(view, now, inner, requests, [doing, prompt])])
-    if inner >= _ROOMY or (width_of(doing) + width_of(prompt) + 2 < inner and doing):
+    if doing and (inner >= _ROOMY or width_of(doing) + width_of(prompt) + 2 < inner):
         lines.append(fit(doing, prompt, inner))
     else:
         lines += [*wrap(doing, inner)[: 1 if loop and loop.live else 3], prompt]

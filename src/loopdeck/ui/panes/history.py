@@ -29,9 +29,12 @@ class HistoryPane(Pane):
             *self.view.audit[-_ACTIONS:],
         ]
         entries.sort(key=lambda entry: -entry.at)
-        return [Row(subject=entry, key=_key(entry)) for entry in entries] or self.hint(
-            "empty.history"
-        )
+        rows = []
+        for entry in entries:
+            rows.append(Row(subject=entry, key=_key(entry)))
+            if 2 * len(entries) < self.room and isinstance(entry, Checkpoint) and entry.text:
+                rows.append(Row([gap(6), Part(clean(entry.text[:300]), "muted")]))
+        return rows or self.hint("empty.history")
 
     def draw(self, row: Row) -> tuple[Line, Line]:
         entry = row.subject

@@ -12,8 +12,8 @@ class LockPane(Pane):
     section, digit = "lock", "2"
 
     def build(self) -> Iterator[Row]:
-        for lock in self.view.locks:
-            yield Row(describe.lock(lock, self.now), subject=lock, key=lock.file.path)
+        for lock in sorted(self.view.locks, key=lambda lock: lock.verdict == "held"):
+            yield from self.wrapped(describe.lock(lock, self.now), lock, lock.file.path)
             yield from self.wrapped([Part(words(lock.evidence), "muted")], lock)
         if self.view.partial:
             yield from self.hint("pane.reading")

@@ -10,7 +10,7 @@ from loopdeck.ui.cells import bar, gap
 from loopdeck.ui.pane import FRAME, Detail, Pane, Row
 
 FOLD = "fold"
-_WITH_DOD = 56  # columns
+_WITH_DOD = 44  # columns
 
 
 def key_of(task: Task) -> Hashable:
@@ -22,8 +22,7 @@ class TasksPane(Pane):
 
     def __init__(self) -> None:
         super().__init__()
-        self.unfolded: bool | None = None  # None: only when there is nothing else to show
-        self.room = 0
+        self.unfolded: bool | None = None  # None: when there is room, or nothing else to show
         self._built: tuple[Plan | None, object, list[Row]] = (None, None, [])
 
     def caption(self) -> tuple[Line, Line]:
@@ -47,7 +46,8 @@ class TasksPane(Pane):
         finished = plan is not None and all(
             not plan.counts[s] for s in plan.counts if s not in CLOSED
         )
-        return finished if self.unfolded is None else self.unfolded
+        fits = plan is not None and 2 * len(plan.tasks) + FRAME < self.room
+        return (finished or fits) if self.unfolded is None else self.unfolded
 
     def build(self) -> list[Row]:
         plan = self.view.task_list
