@@ -25,7 +25,7 @@ BARE = (
 FIRST_FRAME = r"(?s)SLEEPING.*wakes in \d.*Password reset"
 IDLE_SECONDS = 20
 # What each shows once it has read the transcript.
-MONITORS = {"agentop": r"shop", "ccmon": r"\$\d", "claude-monitor": r"Cost"}
+MONITORS = {"agentop": r"Cost .Month.: +\$[1-9]", "ccmon": "MARK-0", "claude-monitor": r"Cost"}
 # For a tool that does not install: its recorded figure in seconds, where bare took 0.13.
 RECORDED = {"first frame": 0.82, "session": 0.283, "statusline": 0.798}
 
@@ -54,7 +54,7 @@ def first_frame(command, scene, pattern, runs=7):
 
 
 def at_rest(terminal):
-    terminal.pump(4)
+    terminal.pump(8)
     return *terminal.idle(IDLE_SECONDS), terminal.memory()
 
 

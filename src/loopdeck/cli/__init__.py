@@ -19,4 +19,7 @@ def main() -> None:
     use_language(read_settings(Path(places.user_config()))[0].display.language)
     from loopdeck.cli.group import loopdeck
 
-    loopdeck(prog_name="loopdeck")
+    try:
+        loopdeck(prog_name="loopdeck")
+    finally:
+        gc.freeze()  # spares the collection at exit

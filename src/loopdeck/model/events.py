@@ -7,6 +7,8 @@ from msgspec import Struct
 from loopdeck.model.run import Call, CronJob, JobKind, JobOutcome, Wakeup
 from loopdeck.model.usage import Tokens
 
+UNREMARKABLE_GAP = 30  # seconds between records
+
 
 class Event(Struct, gc=False):
     at: float
@@ -38,14 +40,15 @@ class Requested(Event):
 
 
 class Reply(Event):
+    until: float
     id: str
     model: str
     tokens: Tokens
     lifetime: str  # as requested; empty where the client does not say
-    final: bool
     aside: bool  # a subagent's, in the main file
-    calls: list[Call]
-    said: str
+    final: bool = False
+    calls: list[Call] = []
+    said: str = ""
 
 
 class Failed(Event):

@@ -106,7 +106,7 @@ class Run(Struct):
         return frozenset(wakeup + [job.id for job in self.crons])
 
 
-class CacheUse(Struct):
+class CacheUse(Struct, gc=False):
     """The main conversation's latest request."""
 
     requested_at: float

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 Lifetime = Literal["5m", "1h"]
 LIFETIME_SECONDS: dict[str, int] = {"5m": 300, "1h": 3600}
@@ -26,14 +27,17 @@ class Tokens(Struct, frozen=True, array_like=True, gc=False):
     def total(self) -> int:
         return self.input + self.output + self.cache_read + self.cache_write
 
-    def plus(self, other: Tokens, sign: int = 1) -> Tokens:
+    def plus(self, other: Tokens) -> Tokens:
         return Tokens(
-            self.input + sign * other.input,
-            self.output + sign * other.output,
-            self.cache_read + sign * other.cache_read,
-            self.write_5m + sign * other.write_5m,
-            self.write_1h + sign * other.write_1h,
+            self.input + other.input,
+            self.output + other.output,
+            self.cache_read + other.cache_read,
+            self.write_5m + other.write_5m,
+            self.write_1h + other.write_1h,
         )
+
+    def minus(self, other: Tokens) -> Tokens:
+        return self.plus(Tokens(*(-count for count in astuple(other))))
 
 
 NO_TOKENS = Tokens()

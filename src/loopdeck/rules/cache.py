@@ -25,7 +25,7 @@ def advise(
     if use and expires_at and loop and loop.next_wakeup and not loop.in_cycle:
         warm = max(loop.next_wakeup, now if loop.state != "sleeping" else 0) <= expires_at
         missed = prices.as_written(use.prefix, use.lifetime or "")
-        miss = prices.price(use.model, missed.plus(Tokens(cache_read=use.prefix), -1), models)
+        miss = prices.price(use.model, missed.minus(Tokens(cache_read=use.prefix)), models)
     rule = recommended = reason = costs = None
     if loop and loop.kind != "runner":
         rule, reason = _rule(loop, now)

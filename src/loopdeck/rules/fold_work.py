@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from loopdeck.model import events as ev
 from loopdeck.model.checkpoint import CHECKPOINT_TOOL, Checkpoint
 from loopdeck.model.run import CacheUse, Call, Job, Session
-from loopdeck.model.usage import LIFETIME_SECONDS, NO_TOKENS, Replay, Tokens
+from loopdeck.model.usage import LIFETIME_SECONDS, Replay, Tokens
 from loopdeck.rules.arguments import edits_plan, invokes_loop, parse_prompt
 from loopdeck.rules.fold_runs import (
     current_stretch,
@@ -16,6 +16,8 @@ from loopdeck.rules.fold_runs import (
 )
 
 _RECENT_REPLIES = 32
+_SHORT = LIFETIME_SECONDS["5m"]
+_LIFETIMES = ("5m", "1h", "off")
 _KEPT_JOBS = 100
 _KEPT_FINISHED_JOBS = 10
 _KEPT_CHECKPOINTS = 200
@@ -29,7 +31,7 @@ def note_activity(session: Session, at: float, *, continuous: bool = True) -> No
         session.first_at = at
     if session.in_run and (run := session.runs[-1]).owns_turn:
         cycle = run.cycles[-1]
-        if continuous and gap > cycle.quiet_for:
+        if continuous and gap > cycle.quiet_for and gap > ev.UNREMARKABLE_GAP:
             cycle.quiet_from, cycle.quiet_for = at - gap, gap
         if at > cycle.ended_at:
             cycle.ended_at = at
@@ -37,6 +39,8 @@ def note_activity(session: Session, at: float, *, continuous: bool = True) -> No
 
 def reply(session: Session, event: ev.Reply) -> None:
     note_activity(session, event.at)
+    if event.until > event.at:
+        note_activity(session, event.until, continuous=False)
     earlier = session.replies.get(event.id)
     if earlier is None or event.tokens.output > earlier.output:
         _count(session, event, earlier)
@@ -57,16 +61,16 @@ def reply(session: Session, event: ev.Reply) -> None:
 
 def _count(session: Session, event: ev.Reply, earlier: Tokens | None) -> None:
     """A reply spans several lines that repeat its usage, and the last has the most."""
-    tokens = event.tokens if earlier is None else event.tokens.plus(earlier, -1)
-    session.replies[event.id] = event.tokens
-    if len(session.replies) > _RECENT_REPLIES:
-        del session.replies[next(iter(session.replies))]
-    usage = current_stretch(session).usage
-    usage[event.model] = usage.get(event.model, NO_TOKENS).plus(tokens)
+    tokens = event.tokens if earlier is None else event.tokens.minus(earlier)
+    replies, usage, model = session.replies, current_stretch(session).usage, event.model
+    replies[event.id] = event.tokens
+    if len(replies) > _RECENT_REPLIES:
+        del replies[next(iter(replies))]
+    usage[model] = usage[model].plus(tokens) if model in usage else tokens
     if event.aside:
         return
     replays = session.runs[-1].replay if session.in_run else {}
-    replay = replays.get(event.model) or replays.setdefault(event.model, Replay())
+    replay = replays.get(model) or replays.setdefault(model, Replay())
     replay.input += tokens.input
     replay.output += tokens.output
     if earlier is None:
@@ -79,29 +83,37 @@ def _note_request(session: Session, event: ev.Reply, replay: Replay) -> None:
     # The lifetime restarts when the request is made, however long the reply takes.
     requested_at = session.asked_at or event.at
     gap = requested_at - before.requested_at if before else 0
-    expired = before is not None and gap > LIFETIME_SECONDS.get(before.lifetime or "", gap)
-    # What a long enough lifetime would have read, and what was read for some other reason.
-    reusable = min(before.prefix, prefix) if before and expired else 0
-    reusable = max(reusable, tokens.cache_read)
-    shared = tokens.cache_read if expired else 0
-    replay.read += shared
-    replay.written += prefix - reusable
-    if session.just_woken:
-        replay.after_a_sleep += reusable - shared
-        current_stretch(session).cold = expired and tokens.cache_write > tokens.cache_read
-        session.just_woken = False
-    elif gap <= LIFETIME_SECONDS["5m"]:
-        replay.read += reusable - shared
-    elif gap <= LIFETIME_SECONDS["1h"]:
-        replay.after_a_gap += reusable - shared
+    if before and (session.just_woken or gap > _SHORT):
+        _replay_after_a_wait(session, tokens, before, gap, replay)
     else:
-        replay.written += reusable - shared
+        replay.read += tokens.cache_read
+        replay.written += prefix - tokens.cache_read
+    session.just_woken = False
 
-    lifetime = "1h" if tokens.write_1h else "5m" if tokens.write_5m else None
-    if event.lifetime == "off" or (not lifetime and event.lifetime in LIFETIME_SECONDS):
-        lifetime = event.lifetime
-    lifetime = lifetime or (before.lifetime if before else None)
-    session.cache = CacheUse(requested_at, event.model, lifetime, prefix, prefix + tokens.input)
+    lifetime = "1h" if tokens.write_1h else "5m" if tokens.write_5m else event.lifetime
+    if event.lifetime == "off":
+        lifetime = "off"
+    known = lifetime if lifetime in _LIFETIMES else before.lifetime if before else None
+    session.cache = CacheUse(requested_at, event.model, known, prefix, prefix + tokens.input)
+
+
+def _replay_after_a_wait(
+    session: Session, tokens: Tokens, before: CacheUse, gap: float, replay: Replay
+) -> None:
+    prefix = tokens.cache_read + tokens.cache_write
+    expired = gap > LIFETIME_SECONDS.get(before.lifetime or "", gap)
+    # What is read although the cache has expired is shared with other sessions.
+    shared = tokens.cache_read if expired else 0
+    at_stake = max(min(before.prefix, prefix) if expired else 0, tokens.cache_read) - shared
+    replay.read += shared
+    replay.written += prefix - shared - at_stake
+    if session.just_woken:
+        replay.after_a_sleep += at_stake
+        current_stretch(session).cold = expired and tokens.cache_write > tokens.cache_read
+    elif gap <= LIFETIME_SECONDS["1h"]:
+        replay.after_a_gap += at_stake
+    else:
+        replay.written += at_stake
 
 
 def compacted(session: Session, event: ev.Compacted) -> None:

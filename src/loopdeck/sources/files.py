@@ -7,8 +7,9 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -66,7 +67,7 @@ def inside(root: Path, name: str | Path) -> Path:
 
 
 @contextmanager
-def opened(path: Path | str, folder: int | None = None) -> Iterator[BinaryIO]:
+def opened(path: Path | str, folder: int | None = None) -> Iterator[BufferedReader]:
     """A regular file. Anything else is refused unopened, since a FIFO would block."""
     try:
         if not stat.S_ISREG(os.stat(path, dir_fd=folder).st_mode):

@@ -7,9 +7,11 @@ The format is not a stable interface, so a field whose type varies is `Any`. Bul
 from datetime import datetime
 from typing import Any
 
-from msgspec import Raw, Struct, field
+from msgspec import Raw, Struct
 
 from loopdeck.model.units import Count
+
+_ABSENT = Raw()
 
 
 class Input(Struct, gc=False):
@@ -27,7 +29,7 @@ class Input(Struct, gc=False):
     pattern: Any = None
     title: Any = None
     privacy_tags: Any = None
-    content: Raw = field(default_factory=Raw)
+    content: Raw = _ABSENT
 
 
 class Block(Struct, gc=False):
@@ -38,7 +40,7 @@ class Block(Struct, gc=False):
     text: Any = None
     tool_use_id: str = ""
     is_error: Any = None
-    content: Raw = field(default_factory=Raw)
+    content: Raw = _ABSENT
 
 
 class CacheCreation(Struct, gc=False):
@@ -95,8 +97,8 @@ class Record(Struct, rename="camel", gc=False):
     type: str = ""
     subtype: Any = None
     timestamp: datetime | None = None
-    uuid: Raw = field(default_factory=Raw)
-    cwd: Raw = field(default_factory=Raw)
+    uuid: Raw = _ABSENT
+    cwd: Raw = _ABSENT
     version: Any = None
     entrypoint: Any = None
     is_sidechain: Any = None

@@ -5,14 +5,14 @@ import os
 import time
 import zlib
 from collections.abc import Iterator
-from typing import BinaryIO
+from io import BufferedReader
 
 from msgspec import Struct
 
 from loopdeck.sources.files import MEGABYTE, is_fresh
 
 LINE_LIMIT = 128 * MEGABYTE
-_CHUNK = MEGABYTE // 4
+_CHUNK = MEGABYTE // 2
 _SAMPLES, _SAMPLE_SIZE = 16, 4096
 _OVERLONG = memoryview(b"(a line past the limit)\n")
 
@@ -34,13 +34,13 @@ class Position(Struct):
         now = (status.st_ino, status.st_size, status.st_ctime_ns)
         return now == (self.inode, self.size, self.changed_ns)
 
-    def continues_in(self, file: BinaryIO, status: os.stat_result) -> bool:
+    def continues_in(self, file: BufferedReader, status: os.stat_result) -> bool:
         """Whether the file has only been appended to."""
         grown = status.st_ino == self.inode and status.st_size > self.size
         return (grown or self._describes(status)) and self.fingerprint == _sample(file, self.offset)
 
 
-def _sample(file: BinaryIO, end: int) -> int:
+def _sample(file: BufferedReader, end: int) -> int:
     """A checksum of the first `end` bytes: all of a small file, evenly spread blocks of a large."""
     last = end - _SAMPLE_SIZE
     if last <= _SAMPLES * _SAMPLE_SIZE:
@@ -50,40 +50,36 @@ def _sample(file: BinaryIO, end: int) -> int:
 
 
 def new_lines(
-    file: BinaryIO, status: os.stat_result, position: Position, deadline: float = math.inf
+    file: BufferedReader, status: os.stat_result, position: Position, deadline: float = math.inf
 ) -> Iterator[memoryview]:
-    """Runs of whole lines from `position` on, which is advanced past them."""
+    """Runs of whole lines from `position` on, which is advanced past them.
+
+    Each run is good only until the next is asked for.
+    """
     settled, seen = not is_fresh(status), status.st_size
-    while (end := _next_break(file, position.offset, status.st_size)) is not None:
-        size = end - position.offset
-        yield (
-            memoryview(os.pread(file.fileno(), size, position.offset))
-            if size <= LINE_LIMIT
-            else _OVERLONG
-        )
-        position.offset = end
-        if seen - end > _CHUNK and time.monotonic() > deadline:
-            seen = end
+    buffer = bytearray(min(_CHUNK, seen - position.offset))
+    while file.seek(position.offset) < seen:
+        filled = file.readinto(memoryview(buffer)[: seen - position.offset])
+        if size := buffer.rfind(b"\n", 0, filled) + 1:
+            yield memoryview(buffer)[:size]
+        elif end := _line_end(file, position.offset + filled, seen):  # longer than the buffer
+            size = end - position.offset
+            fits = size <= LINE_LIMIT
+            yield memoryview(os.pread(file.fileno(), size, position.offset)) if fits else _OVERLONG
+        else:
             break
+        position.offset += size
+        if seen - position.offset > _CHUNK and time.monotonic() > deadline:
+            seen = position.offset
     position.inode, position.size = status.st_ino, seen
     position.changed_ns, position.settled = status.st_ctime_ns, settled
     position.fingerprint = _sample(file, position.offset)
 
 
-def _next_break(file: BinaryIO, start: int, size: int) -> int | None:
-    """The end of a line about a chunk after `start`, found without holding the line in memory."""
-    if size - start > _CHUNK:
-        end = _line_end(file, start + _CHUNK, size)
-        if end is not None and end - start <= LINE_LIMIT:
-            return end
-    last = os.pread(file.fileno(), min(_CHUNK, max(size - start, 0)), start).rfind(b"\n")
-    return start + last + 1 if last >= 0 else _line_end(file, start, size)
-
-
-def _line_end(file: BinaryIO, start: int, size: int) -> int | None:
-    step = 2 * _SAMPLE_SIZE
-    while start < size and (data := os.pread(file.fileno(), min(step, size - start), start)):
+def _line_end(file: BufferedReader, start: int, size: int) -> int | None:
+    """Found without holding the line in memory."""
+    while start < size and (data := os.pread(file.fileno(), min(_CHUNK, size - start), start)):
         if (found := data.find(b"\n")) >= 0:
             return start + found + 1
-        start, step = start + len(data), min(step * 2, MEGABYTE)
+        start += len(data)
     return None

@@ -11,15 +11,16 @@ from loopdeck.model import events as ev
 from loopdeck.model.checkpoint import CHECKPOINT_TOOL
 from loopdeck.model.run import Call, CronJob, JobOutcome, Wakeup
 from loopdeck.model.units import FAR_FUTURE
-from loopdeck.model.usage import NO_TOKENS, Tokens
+from loopdeck.model.usage import Tokens
 from loopdeck.sources.files import UNDECODABLE, decode, number_of, text_of
 from loopdeck.sources.memory import is_private
-from loopdeck.sources.records import Block, Body, Input, Outcome, Record
+from loopdeck.sources.records import Block, Body, Input, Outcome, Record, Usage
 
 NOTIFICATION = "<task-notification>"
 PROMPT_LIMIT = 100_000
 _DETAIL_LIMIT = 2000
 _DECODER = msgspec.json.Decoder(Record)
+_NO_USAGE = Usage()
 _FINAL = {"end_turn", "stop_sequence", "refusal"}
 _LOCAL_OUTPUT = ("<command-name>", "<local-command-", "<bash-")
 _JOB_OUTCOMES: dict[str, JobOutcome] = {"completed": "completed", "failed": "failed"}
@@ -34,7 +35,7 @@ Events = list[ev.Event]
 def parse_lines(lines: memoryview) -> Events:
     """The events in whole lines. Their order and content do not depend on how a file is split."""
     events: Events = []
-    context = None
+    version = entrypoint = object()
     for record in _records(lines):
         if record is None:
             events.append(ev.Damaged(0.0))
@@ -45,9 +46,9 @@ def parse_lines(lines: memoryview) -> Events:
         at = record.timestamp.timestamp() if record.timestamp else 0.0
         if not 0 < at < FAR_FUTURE:
             at = 0.0
-        if record.cwd and context != (record.version, record.entrypoint):
-            context = (record.version, record.entrypoint)
-            events.append(ev.Context(at, _text(record.cwd), *map(text_of, context)))
+        if (record.version != version or record.entrypoint != entrypoint) and record.cwd:
+            version, entrypoint = record.version, record.entrypoint
+            events.append(ev.Context(at, _text(record.cwd), text_of(version), text_of(entrypoint)))
         translate(record, at, events)
     return events
 
@@ -107,36 +108,37 @@ def _assistant(record: Record, at: float, events: Events) -> None:
         events.append(ev.Failed(at, text_of(record.error), text, resets_at))
     if body.model == "<synthetic>":
         return
-    model, tokens = body.model or "unknown", NO_TOKENS
-    if usage := body.usage:
-        hour = (usage.cache_creation and usage.cache_creation.ephemeral_1h_input_tokens) or 0
-        tokens = Tokens(
-            usage.input_tokens or 0,
-            usage.output_tokens or 0,
-            usage.cache_read_input_tokens or 0,
-            max((usage.cache_creation_input_tokens or 0) - hour, 0),
-            hour,
+    # A reply takes a line for each block. Joining them here spares the fold most of its work.
+    reply, usage = events[-1] if events else None, body.usage or _NO_USAGE
+    if not (
+        type(reply) is ev.Reply
+        and reply.id == body.id
+        and reply.at
+        and 0 <= at - reply.until < ev.UNREMARKABLE_GAP
+        and (usage.output_tokens or 0) <= reply.tokens.output
+    ):
+        model = (body.model or "unknown") + "-fast" * (usage.speed == "fast")  # priced apart
+        lifetime, aside = text_of(record.prompt_cache_requested), bool(record.is_sidechain)
+        reply = ev.Reply(
+            at, at, body.id or _text(record.uuid), model, _tokens(usage), lifetime, aside
         )
-        if usage.speed == "fast":  # priced differently
-            model += "-fast"
-    calls, said = [], ""
+        events.append(reply)
+    reply.until, reply.final = at, body.stop_reason in _FINAL
     for block in body.content if isinstance(body.content, list) else ():
         if block.type == "tool_use":
-            calls.append(_call(block, at))
-        elif block.type == "text":
-            said = text_of(block.text)[:300]
-    events.append(
-        ev.Reply(
-            at,
-            body.id or _text(record.uuid),
-            model,
-            tokens,
-            text_of(record.prompt_cache_requested),
-            body.stop_reason in _FINAL,
-            bool(record.is_sidechain),
-            calls,
-            said,
-        )
+            reply.calls.append(_call(block, at))
+        elif block.type == "text" and block.text:
+            reply.said = text_of(block.text)[:300] or reply.said
+
+
+def _tokens(usage: Usage) -> Tokens:
+    hour = (usage.cache_creation.ephemeral_1h_input_tokens or 0) if usage.cache_creation else 0
+    return Tokens(
+        usage.input_tokens or 0,
+        usage.output_tokens or 0,
+        usage.cache_read_input_tokens or 0,
+        max((usage.cache_creation_input_tokens or 0) - hour, 0),
+        hour,
     )
 
 

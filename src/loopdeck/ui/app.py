@@ -6,21 +6,35 @@ from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
+from rich.console import RenderableType
+from textual._compositor import ChopsUpdate
 from textual.app import App, SystemCommand
 from textual.filter import LineFilter
+from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from loopdeck.model.message import Message, Problem, msg
-from loopdeck.model.picture import Snapshot
+from loopdeck.model.picture import Alert, Severity, Snapshot
 from loopdeck.model.settings import Theme
 from loopdeck.text import clean, describe, say, words
 from loopdeck.text.safe import ASCII, is_legacy_locale
 from loopdeck.ui import escapes, theme
 from loopdeck.ui.live import LiveScreen
+from loopdeck.ui.repaint import trimmed
 from loopdeck.ui.surface import Surface
 from loopdeck.watch.news import News
 
 _COPY_SHOWN = 120
+_AT_ONCE = 3
+_TOASTS: dict[Severity, SeverityLevel] = {
+    "critical": "error",
+    "warning": "warning",
+    "info": "information",
+}
+
+
+def _title(view: Snapshot, alert: Alert) -> str:
+    return f"{describe.project_name(view)}: {say(f'title.{alert.code}')}"
 
 
 class Loopdeck(App[None]):
@@ -45,6 +59,7 @@ class Loopdeck(App[None]):
         self.animation_level = "none"
         self._ascii = [theme.AsciiFilter(everything=is_legacy_locale())] if ascii_only else []
         self._news, self._title = News(), ""
+        self._seen: set[str] = set()
         # With 16 colours or none, only the terminal's own palette is sure to be readable.
         few_colours = self.no_color or self.console.color_system in (None, "standard")
         self.use_theme(theme.TERMINAL if few_colours else chosen)
@@ -54,6 +69,11 @@ class Loopdeck(App[None]):
 
     def get_line_filters(self) -> Sequence[LineFilter]:
         return [*super().get_line_filters(), *self._ascii]
+
+    def _display(self, screen: Screen[Any], renderable: RenderableType | None) -> None:
+        if isinstance(renderable, ChopsUpdate):
+            renderable = trimmed(renderable)
+        super()._display(screen, renderable)
 
     def use_theme(self, name: str) -> None:
         self.palette = self.themes.get(name) or self.themes[theme.FALLBACK]
@@ -78,23 +98,17 @@ class Loopdeck(App[None]):
         return replace(view, problems=view.problems + self._theme_problems)
 
     def announce(self, view: Snapshot) -> None:
-        display = view.settings.display
-        news = self._news.of(view)
-        for alert in news[:3]:
-            title = f"{describe.project_name(view)}: {say(f'title.{alert.code}')}"
-            if alert.severity == "info":
-                self.notify(words(alert.message), title=title, markup=False)
-                continue
-            critical = alert.severity == "critical"
-            self.notify(
-                words(alert.message),
-                title=title,
-                severity="error" if critical else "warning",
-                markup=False,
-            )
-            if display.notifications:
-                self._send(escapes.notification(self._plain(title)))
-        if display.bell and any(alert.severity != "info" for alert in news):
+        display, news = view.settings.display, self._news.of(view)
+        # What stood before the cockpit opened is on the screen already, and needs no toast.
+        for alert in news[:_AT_ONCE] if view.project in self._seen else ():
+            title, severity = _title(view, alert), _TOASTS[alert.severity]
+            self.notify(words(alert.message), title=title, severity=severity, markup=False)
+        if not view.partial:
+            self._seen.add(view.project)
+        urgent = [alert for alert in news if alert.severity != "info"]
+        for alert in urgent[:_AT_ONCE] if display.notifications else ():
+            self._send(escapes.notification(self._plain(_title(view, alert))))
+        if urgent and display.bell:
             self.bell()
 
     def show_title(self, view: Snapshot | None) -> None:

@@ -1,8 +1,10 @@
 """A widget that shows ready-made lines, and redraws only the cells that differ."""
 
+from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 from typing import TYPE_CHECKING, cast
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from textual.geometry import Region
 from textual.strip import Strip
@@ -35,10 +37,12 @@ class Surface(Widget):
 
     def show(self, lines: list[Drawn]) -> None:
         old, self._drawn = self._drawn, lines
+        changed: list[Region] = []
         for y, (before, after) in enumerate(zip_longest(old, lines, fillvalue=_BLANK)):
             if before != after:
-                start, end = _difference(before, after)
-                self.refresh(Region(start, y, end - start, 1))
+                changed += [Region(x, y, end - x, 1) for x, end in _differences(before, after)]
+        if changed:
+            self.refresh(*changed)
 
     def render_line(self, y: int) -> Strip:
         theme = cast("Loopdeck", self.app).palette
@@ -51,17 +55,20 @@ class Surface(Widget):
         return Strip(segments).adjust_cell_length(self.size.width, style_of(theme, "muted", False))
 
 
-def _difference(before: Drawn, after: Drawn) -> tuple[int, int]:
+def _differences(before: Drawn, after: Drawn) -> Iterator[tuple[int, int]]:
+    """The ranges of columns to redraw."""
     (old, was_selected), (new, selected) = before, after
-    width = max(width_of(old), width_of(new))
-    if was_selected != selected or len(old) != len(new) or width_of(old) != width_of(new):
-        return 0, width
-    changed = [
-        number for number, pair in enumerate(zip(old, new, strict=True)) if pair[0] != pair[1]
-    ]
-    first, last = changed[0], changed[-1]
-    start, end = width_of(new[:first]), width_of(new[: last + 1])
-    if old[first].tone == new[first].tone and new[first].text.isascii():
-        pairs = zip(old[first].text, new[first].text, strict=False)
-        start += sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
-    return start, end
+    x, width = 0, max(width_of(old), width_of(new))
+    for was, now in zip_longest(old, new):
+        if (
+            was_selected != selected
+            or not (was and now)
+            or cell_len(was.text) != cell_len(now.text)
+        ):
+            yield x, width
+            return
+        if was != now:
+            pairs = zip(was.text, now.text, strict=False) if was.tone == now.tone else ()
+            same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+            yield x + cell_len(now.text[:same]), x + cell_len(now.text)
+        x += cell_len(now.text)

@@ -1,5 +1,6 @@
 """The run from its start to now: working, sleeping, paused and stalled time."""
 
+import math
 from itertools import groupby
 
 from loopdeck.model.picture import Snapshot, SpanKind
@@ -14,6 +15,7 @@ _SIGNS: dict[SpanKind, Part] = {
     "paused": Part("▒", "warning"),
     "stalled": Part("╳", "critical"),
 }
+_GROWTH, _SHORTEST = 1.1, 300
 _COLD = Part("*", "warning bold")
 
 
@@ -38,13 +40,15 @@ class TimelinePane(Pane):
         if not self.view.spans:
             return []
         whole, width = self.view.spans[0], self.columns
+        # The scale grows in steps, or every cell would keep shifting.
+        length = _GROWTH ** math.ceil(math.log(max(whole.end - whole.start, _SHORTEST), _GROWTH))
 
         def cell(moment: float) -> int:
-            share = (moment - whole.start) / max(whole.end - whole.start, 1)
+            share = (moment - whole.start) / length
             return min(max(int(share * width), 0), width - 1)
 
-        cells = [_SIGNS["sleeping"]] * width
-        for span in self.view.spans[1:]:
+        cells = [Part("·", "border")] * width
+        for span in self.view.spans:
             start, end = cell(span.start), cell(span.end) + 1
             cells[start:end] = [_SIGNS[span.kind]] * max(end - start, 0)
         labels, free = [Part(" ")] * width, 0
