@@ -10,6 +10,7 @@ import pytest
 from loopdeck import places
 from loopdeck.actions import plan
 from loopdeck.demo.shop import git
+from loopdeck.snapshot.reader import Reader
 from support import HEADER, table
 
 
@@ -70,7 +71,7 @@ def test_an_edit_starts_again_if_the_file_changes_and_holds_the_plugins_flock(wo
         interruptions and interruptions.pop()()
         return tasks[-1]
 
-    plan.set_state(world.root, "Plans.md", find, "done")
+    plan.set_state(Reader(world.root), "Plans.md", find, "done")
     assert world.read("Plans.md") == table("0 cc:WIP", "1 cc:done")
 
 

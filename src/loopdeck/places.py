@@ -66,4 +66,4 @@ def project_root(start: str) -> str:
 
 def belongs_to(root: str, folder: str) -> bool:
     """Whether `folder` is in the project, and not in another working tree nested inside it."""
-    return bool(folder) and root in enclosing(folder)
+    return bool(folder) and "\0" not in folder and root in enclosing(folder)

@@ -5,7 +5,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from loopdeck import places
 from loopdeck.actions import files
@@ -13,6 +12,7 @@ from loopdeck.model.control import Claim
 from loopdeck.model.markers import MARKER, state_of
 from loopdeck.model.message import Refusal
 from loopdeck.model.plan import State, Task
+from loopdeck.snapshot.reader import Reader
 from loopdeck.sources.files import inside
 from loopdeck.sources.plan import PlanParser
 
@@ -53,10 +53,11 @@ def is_bare_checkbox(task: Task) -> bool:
     return re.fullmatch(r"\[.\]", task.marker) is not None
 
 
-def set_state(root: Path, path: str, find: Callable[[list[Task]], Task], state: State) -> Task:
+def set_state(reader: Reader, path: str, find: Callable[[list[Task]], Task], state: State) -> Task:
     """`find` picks the task from the plan as it is at the moment of each attempt."""
+    root = reader.root
     name = os.path.relpath(os.path.realpath(inside(root, path)), root)
-    parser, edited = PlanParser(), []
+    parser, edited = reader.progress.parser, []
 
     def edit(old: bytes) -> bytes:
         bom = codecs.BOM_UTF8 if old.startswith(codecs.BOM_UTF8) else b""

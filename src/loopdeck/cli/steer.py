@@ -157,8 +157,9 @@ def cache(call: Invocation, lifetime: str, env_file: bool) -> None:
 )
 def task(call: Invocation, name: str, state: str) -> None:
     from loopdeck.actions.tasks import set_task
+    from loopdeck.snapshot.reader import Reader
 
-    call.echo(set_task(_view(call), name, _TASK_STATES[state]))
+    call.echo(set_task(Reader(call.writable_root()), name, _TASK_STATES[state]))
 
 
 @command("budget", "budget 25", "budget off")

@@ -223,7 +223,9 @@ class Steps:
             name, text = self._reader.context.shown(path), read_text(path)
             if text is None:
                 raise Unreadable(name, msg("file.missing"))
-            plan = tasks.judge_plan(name, self._reader.progress.parse_plan(text), options.selection)
+            plan = tasks.judge_plan(
+                name, self._reader.progress.parser.parse(text), options.selection
+            )
             if check:
                 self._check(plan, options)
         except Refusal as refusal:
@@ -256,7 +258,7 @@ class Steps:
             find = partial(plan_file.find_claimed, wanted=ledger.task)
             # A failure must not undo the operator's blocking or dropping it meanwhile.
             if state != "todo" or find(plan.tasks).state not in ("blocked", "dropped"):
-                plan_file.set_state(self._root, plan.path, find, state)
+                plan_file.set_state(self._reader, plan.path, find, state)
 
     def _pack(self, ledger: Ledger, plan: Plan, task: Task | None) -> ResumePack:
         limit = ledger.options.max_cycles or DEFAULT_MAX_CYCLES

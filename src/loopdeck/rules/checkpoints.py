@@ -12,6 +12,7 @@ from loopdeck.rules.spending import cycle_at
 
 _SAME_MOMENT = 120
 _SHORT_HASH = 7
+_RIVALS = 20
 _CYCLE_TITLE = re.compile(r"[\w-]+ cycle \d+/\d+\s*[:：]\s*(\S+)")
 _COMMIT = re.compile(r"(?i:commit|コミット)[\s:：=`]*([0-9a-f]{7,40})(?![0-9a-zA-Z])")
 _WORD = re.compile(r"[A-Za-z0-9][\w.-]*\w")
@@ -24,10 +25,12 @@ def merge(rows: list[Checkpoint], tasks: list[Task]) -> list[Checkpoint]:
     titles = {task.id: task.title for task in tasks if task.id}
     by_hash = {found: task.id for task in tasks for found in _hashes(task.note)}
     merged: list[Checkpoint] = []
-    by_key: dict[tuple[str, str], list[int]] = {}
+    by_key: dict[tuple[str, float], list[int]] = {}
     for raw in sorted(rows, key=lambda row: (_RANK[row.sources[0]], row.at)):
         row = _described(raw, titles, by_hash)
-        candidates = (n for key in _keys(row) for n in by_key.get(key, ()) if _same(merged[n], row))
+        keys = {key for shift in (-1, 0, 1) for key in _keys(row, shift)}
+        nearby = sorted({n for key in keys for n in by_key.get(key, [])[-_RIVALS:]})
+        candidates = (n for n in nearby if _same(merged[n], row))
         position = min(candidates, key=lambda n: abs(merged[n].at - row.at), default=None)
         if position is None:
             position = len(merged)
@@ -60,9 +63,11 @@ def _described(
     return replace(row, title=title, commit=commit or None, task=task)
 
 
-def _keys(row: Checkpoint) -> list[tuple[str, str]]:
-    keys = {"commit": (row.commit or "")[:_SHORT_HASH], "title": row.title, "task": row.task}
-    return [(name, value) for name, value in keys.items() if value]
+def _keys(row: Checkpoint, shift: int = 0) -> list[tuple[str, float]]:
+    """What another source's row for the same checkpoint would share with this one."""
+    moment = row.at // _SAME_MOMENT + shift
+    keys = [(name, moment) for name in (row.title, row.task) if name]
+    return [*keys, (row.commit[:_SHORT_HASH], -1)] if row.commit else keys
 
 
 def _same(known: Checkpoint, row: Checkpoint) -> bool:

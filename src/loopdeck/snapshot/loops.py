@@ -1,7 +1,6 @@
 """The runs in a project, and the jobs of its sessions."""
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from loopdeck import places
 from loopdeck.model.checkpoint import Checkpoint
@@ -9,17 +8,18 @@ from loopdeck.model.control import AuditEntry
 from loopdeck.model.loop import Loop
 from loopdeck.model.message import Unreadable
 from loopdeck.model.picture import RunningJob
-from loopdeck.model.process import Client, Registry
+from loopdeck.model.process import Client
 from loopdeck.model.run import Job, Transcript
 from loopdeck.model.settings import ClaudeSettings, Thresholds
 from loopdeck.rules import jobs
 from loopdeck.rules.lineage import link, liveness_of
 from loopdeck.rules.runner import judge_runner
 from loopdeck.rules.state import Surroundings, judge_run
+from loopdeck.snapshot.clients import Clients
 from loopdeck.snapshot.section import Context
 from loopdeck.snapshot.transcripts import Transcripts
-from loopdeck.sources import claude_settings, claude_tasks, processes, registry, runner, stored
-from loopdeck.sources.files import decode, read_tail, stamp
+from loopdeck.sources import claude_settings, claude_tasks, processes, runner, stored
+from loopdeck.sources.files import decode, read_tail
 
 _OUTPUT_TAIL = 2048
 _OUTPUT_LINES = 12
@@ -35,10 +35,10 @@ class Runs(Struct, frozen=True):
 
 
 class LoopSection:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, clients: Clients) -> None:
         self._context = context
         self.transcripts = Transcripts(context.root, context.claude / "projects", context.disk)
-        self._entries: dict[str, tuple[object, Client | None]] = {}
+        self._clients = clients
 
     def read(
         self,
@@ -51,7 +51,9 @@ class LoopSection:
     ) -> Runs:
         """A transcript that takes more than `patience` seconds is judged from its end alone."""
         context, root = self._context, self._context.root
-        clients = self._registry()
+        clients = self._clients.of_project(str(root), now)
+        context.problems += self._clients.problems
+        context.watched.add(f"{self._clients.folder}/")
         live = [c.session_id for c in clients.clients if liveness_of(c) != "gone"]
         transcripts: list[Transcript] = []
         partial = False
@@ -96,37 +98,6 @@ class LoopSection:
             loops.append(judge_runner(file, processes.probe(file.pid), log, around))
         results = [checkpoint for _, _, checkpoint in log]
         return Runs(loops, transcripts, clients.clients, around.audit, results, partial)
-
-    def _registry(self) -> Registry:
-        """This project's entries. One that cannot be read could be anybody's."""
-        context, folder = self._context, self._context.claude / "sessions"
-        context.watched.add(f"{folder}/")
-        known, self._entries = self._entries, {}
-        paths, complete = None, True
-        with context.section("loop"):
-            paths = registry.entry_paths(folder)
-        for path in paths or ():
-            try:
-                now = stamp(path)
-                unchanged = path in known and known[path][0] == now
-                self._entries[path] = known[path] if unchanged else (now, self._entry(path))
-            except Unreadable as error:
-                pid = path.rpartition("/")[2].removesuffix(".json")
-                if pid.isdecimal() and processes.probe(int(pid[:10])):
-                    context.report("loop", path, [error.cause])
-                    complete = False
-        clients = [
-            client if client.elsewhere else replace(client, process=processes.probe(client.pid))
-            for _, client in self._entries.values()
-            if client
-        ]
-        return Registry(clients, complete and paths is not None)
-
-    def _entry(self, path: str) -> Client | None:
-        client = registry.read_client(path)
-        if client is None or not places.belongs_to(str(self._context.root), client.cwd):
-            return None
-        return client
 
     def launch(self, client: Client | None) -> processes.Launch | None:
         if client is None or client.process is None:

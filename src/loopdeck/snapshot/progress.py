@@ -2,6 +2,7 @@
 
 import os
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -30,7 +31,6 @@ _NOTE_NAMES = ("progress.txt", "claude-progress.txt", "progress.json")
 class ProgressSection:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._parser: PlanParser | None = None
 
     def plan_path(self, name: str | None = None, file: str | None = None) -> Path:
         context = self._context
@@ -57,13 +57,13 @@ class ProgressSection:
         text = read_text(path)
         if text is None:
             raise Unreadable(path, msg("file.missing"))
-        return tasks.judge_plan(self._context.shown(path), self.parse_plan(text), selection)
+        return tasks.judge_plan(self._context.shown(path), self.parser.parse(text), selection)
 
-    def parse_plan(self, text: str) -> PlanText:
+    @cached_property
+    def parser(self) -> "PlanParser":
         from loopdeck.sources.plan import PlanParser
 
-        self._parser = self._parser or PlanParser()
-        return self._parser.parse(text)
+        return PlanParser()
 
     def _find(self, configured: str | None, names: tuple[str, ...]) -> list[Path]:
         context = self._context
@@ -157,7 +157,7 @@ class ProgressSection:
         before = self._version_at(plan.path, repository, since)
         if before is None:
             return None
-        old = self._context.memo.get(f"old plan {since}", before, lambda: self.parse_plan(before))
+        old = self._context.memo.get(f"old plan {since}", before, lambda: self.parser.parse(before))
         return tasks.changed(old.tasks, plan.tasks)
 
     def advanced_since(

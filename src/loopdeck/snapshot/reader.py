@@ -20,6 +20,7 @@ from loopdeck.rules import alerts, cache, checkpoints, guards, jobs, plateau, sp
 from loopdeck.rules.lineage import liveness_of
 from loopdeck.rules.locks import judge_lock
 from loopdeck.rules.spans import spans_of
+from loopdeck.snapshot.clients import Clients
 from loopdeck.snapshot.loops import LoopSection, Runs
 from loopdeck.snapshot.progress import ProgressSection
 from loopdeck.snapshot.section import Context
@@ -36,13 +37,17 @@ _DATABASE_RETRY = 5
 class Reader:
     """One project's picture. Each `read` costs only what has changed since the last."""
 
-    def __init__(self, root: Path, wanted: str | None = None) -> None:
+    rescan = 2.0  # seconds between readings, since a process that dies raises no file event
+
+    def __init__(
+        self, root: Path, wanted: str | None = None, clients: Clients | None = None
+    ) -> None:
         self.root = root
         self.wanted = wanted  # a run's id, or the start of its session's
         self.awake_since = 0.0
         self.context = Context(root)
         self.progress = ProgressSection(self.context)
-        self._loops = LoopSection(self.context)
+        self._loops = LoopSection(self.context, clients or Clients())
         self._database_failed = False
         self._since: float | None = None
         self._rows, self._commits = CHECKPOINTS, _COMMITS
@@ -197,10 +202,13 @@ class Reader:
         ]
         if repository:
             with context.section("history"):
-                key, count = (repository.head, self._commits), self._commits
+                key, count = (repository.head, self._since), self._commits
                 sources.append(
                     context.memo.get_stored(
-                        "commits", key, list[Checkpoint], lambda: git.read_commits(root, count)
+                        "commits",
+                        key,
+                        list[Checkpoint],
+                        lambda: git.read_commits(root, count, self._since),
                     )
                 )
 

@@ -95,9 +95,19 @@ def head_commit(root: Path) -> str | None:
     return next(iter(_revisions(root, "-1")), None)
 
 
-def read_commits(root: Path, limit: int) -> list[Checkpoint]:
+def read_commits(root: Path, limit: int, since: float | None) -> list[Checkpoint]:
     layout = "--format=%H%x1f%ct%x1f%<(300,trunc)%s%x1f%<(2000,trunc)%b"
-    log = _git(root, "log", "--ignore-missing", "-z", f"-{limit}", layout, "HEAD", "--")
+    log = _git(
+        root,
+        "log",
+        "--ignore-missing",
+        "-z",
+        f"-{limit}",
+        f"--max-age={since or 0:.0f}",
+        layout,
+        "HEAD",
+        "--",
+    )
     rows = (row.split("\x1f", 3) for row in decode(log).split("\0"))
     return [
         Checkpoint(at, row[2].strip(), ("git",), row[3].strip(), commit=row[0])

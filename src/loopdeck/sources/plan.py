@@ -49,8 +49,14 @@ class PlanParser:
 
     def __init__(self) -> None:
         self._blocks = BlockReader()
+        self._last = "", PlanText([])
 
     def parse(self, text: str) -> PlanText:
+        if text != self._last[0]:
+            self._last = text, self._parse(text)
+        return self._last[1]
+
+    def _parse(self, text: str) -> PlanText:
         doubts = encoding_doubts(text)
         if conflict := _CONFLICT.search(text):
             doubts.append(msg("plan.conflict", line=text.count("\n", 0, conflict.start()) + 1))

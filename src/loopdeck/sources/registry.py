@@ -44,7 +44,7 @@ def read_client(path: str) -> Client | None:
     return Client(
         pid=entry.pid,
         session_id=entry.session_id,
-        cwd=entry.cwd,
+        cwd="" if "\0" in entry.cwd else entry.cwd,
         started_at=number_of(entry.started_at, 1000),
         start=None if entry.proc_start is None else str(entry.proc_start),
         session_since=number_of(entry.session_since, 1000),

@@ -10,13 +10,13 @@ from rich.console import RenderableType
 from textual._compositor import ChopsUpdate
 from textual.app import App, SystemCommand
 from textual.filter import LineFilter
-from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
 from loopdeck.model.message import Message, Problem, msg
-from loopdeck.model.picture import Alert, Severity, Snapshot
+from loopdeck.model.picture import Snapshot
 from loopdeck.model.settings import Theme
 from loopdeck.text import clean, describe, say, words
+from loopdeck.text.describe import Part
 from loopdeck.text.safe import ASCII, is_legacy_locale
 from loopdeck.ui import escapes, theme
 from loopdeck.ui.live import LiveScreen
@@ -26,15 +26,6 @@ from loopdeck.watch.news import News
 
 _COPY_SHOWN = 120
 _AT_ONCE = 3
-_TOASTS: dict[Severity, SeverityLevel] = {
-    "critical": "error",
-    "warning": "warning",
-    "info": "information",
-}
-
-
-def _title(view: Snapshot, alert: Alert) -> str:
-    return f"{describe.project_name(view)}: {say(f'title.{alert.code}')}"
 
 
 class Loopdeck(App[None]):
@@ -100,14 +91,16 @@ class Loopdeck(App[None]):
     def announce(self, view: Snapshot) -> None:
         display, news = view.settings.display, self._news.of(view)
         # What stood before the cockpit opened is on the screen already, and needs no toast.
-        for alert in news[:_AT_ONCE] if view.project in self._seen else ():
-            title, severity = _title(view, alert), _TOASTS[alert.severity]
-            self.notify(words(alert.message), title=title, severity=severity, markup=False)
+        if news and view.project in self._seen:
+            name = [Part(describe.project_name(view), "foreground bold")]
+            lines = [name, *map(describe.alert, news[:_AT_ONCE])]
+            self._front.show_toast(lines, describe.SEVERITIES[news[0].severity].tone)
         if not view.partial:
             self._seen.add(view.project)
         urgent = [alert for alert in news if alert.severity != "info"]
         for alert in urgent[:_AT_ONCE] if display.notifications else ():
-            self._send(escapes.notification(self._plain(_title(view, alert))))
+            text = f"{describe.project_name(view)}: {say(f'title.{alert.code}')}"
+            self._send(escapes.notification(self._plain(text)))
         if urgent and display.bell:
             self.bell()
 
@@ -129,9 +122,13 @@ class Loopdeck(App[None]):
         if self._driver and not self.is_headless:
             self._driver.write(sequence)
 
+    @property
+    def _front(self) -> LiveScreen:
+        return next(screen for screen in self.screen_stack[::-1] if isinstance(screen, LiveScreen))
+
     def tell(self, message: Message, *, refused: bool = False) -> None:
-        self.clear_notifications()  # pressing a key three times must not bury the screen
-        self.notify(words(message), severity="warning" if refused else "information", markup=False)
+        sign = [describe.SEVERITIES["warning"], Part(" ")] if refused else []
+        self._front.show_toast([[*sign, Part(words(message))]], "warning" if refused else "accent")
 
     def copy(self, text: str) -> None:
         from loopdeck.actions.desktop import copy_in_tmux

@@ -126,7 +126,7 @@ class Controls:
         if task := self._selected_task():
             choices = {key: say(f"ui.make_{state}") for key, state in _STATES.items()}
             dialog = Dialog(Detail(say("key.task"), [describe.task(task), []]), choices)
-            self._ask(dialog, lambda key: set_task(self._reader.read(), task, _STATES[key]))
+            self._ask(dialog, lambda key: set_task(self._reader, task, _STATES[key]))
 
     def edit(self) -> None:
         task, plan, app = self._screen.tasks.selected, self._view.plan, self._screen.cockpit

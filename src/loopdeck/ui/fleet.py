@@ -25,7 +25,7 @@ class FleetScreen(LiveScreen):
         self._views: list[Snapshot] | None = None
 
     def compose(self) -> ComposeResult:
-        yield from (self._projects, self.footer)
+        yield from (self._projects, self.footer, self.toast)
 
     @property
     def list_pane(self) -> ProjectsPane:

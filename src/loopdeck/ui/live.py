@@ -20,12 +20,13 @@ from loopdeck.ui.cells import width_of
 from loopdeck.ui.pane import Detail, ListPane
 from loopdeck.ui.panes.footer import footer_items
 from loopdeck.ui.surface import Surface
-from loopdeck.watch.feed import RESCAN, Feed, Source
+from loopdeck.ui.toast import Toast
+from loopdeck.watch.feed import Feed, Source
 
 if TYPE_CHECKING:
     from loopdeck.ui.app import Loopdeck
 
-_STALE = 3 * RESCAN
+_STALE = 10  # seconds without a fresh picture
 
 
 class _FromFeed(Posted):
@@ -43,7 +44,7 @@ class LiveScreen(Screen[None]):
     def __init__(self, source: Source[Any]) -> None:
         super().__init__()
         self.feed = Feed(source, lambda picture: self.on_ui_thread(partial(self._accept, picture)))
-        self.footer = Surface()
+        self.footer, self.toast = Surface(), Toast()
         self._footer_items: list[tuple[keys.Action, Line]] = []
         self._thread = threading.Thread(target=self._run_feed, daemon=True)
         self._fresh_at = time.monotonic()
@@ -78,6 +79,7 @@ class LiveScreen(Screen[None]):
     def _tick(self) -> None:
         self.cockpit.leave_if_hung_up()
         self.redraw(tick=True)
+        self.toast.settle(self.app.size)
 
     def on_unmount(self) -> None:
         self.feed.close()
@@ -89,6 +91,11 @@ class LiveScreen(Screen[None]):
 
     def on_resize(self) -> None:
         self.redraw()
+        self.toast.settle(self.app.size)
+
+    def show_toast(self, lines: list[Line], tone: str) -> None:
+        self.toast.announce(lines, tone)
+        self.toast.settle(self.app.size)
 
     def _run_feed(self) -> None:
         try:
@@ -144,6 +151,8 @@ class LiveScreen(Screen[None]):
             x -= width_of(line)
 
     def action_perform(self, name: str, key: str = "") -> None:
+        self.toast.dismiss()
+        self.toast.settle(self.app.size)
         if why := keys.BY_NAME[name].why_not(self.shown, read_only=self.cockpit.read_only):
             self.cockpit.tell(why, refused=True)
         elif name in keys.SCROLLING:

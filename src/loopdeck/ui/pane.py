@@ -45,6 +45,7 @@ class ListPane(Surface):
         super().__init__()
         self.rows: list[Row] = []
         self.active = False
+        self.border_tone = "border"
         self.needle = ""
         self.columns = 0
         self._cursor: int | None = None
@@ -126,7 +127,7 @@ class ListPane(Surface):
         if cursor is not None:
             self._top = min(max(self._top, cursor - height + 1), cursor)
         self._top = max(min(self._top, len(self.rows) - height), 0)
-        tone = "accent" if self.active else "border"
+        tone = "accent" if self.active else self.border_tone
         side = Part("│", tone)
         body = [self.draw(row) for row in self.rows[self._top : self._top + height]]
         body += [(line, []) for line in self.below_rows(height - len(body))]

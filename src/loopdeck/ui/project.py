@@ -43,7 +43,7 @@ class ProjectScreen(LiveScreen):
         self.zoomed = False
 
     def compose(self) -> ComposeResult:
-        yield from (self.header, *self.panes.values(), self.footer)
+        yield from (self.header, *self.panes.values(), self.footer, self.toast)
 
     @property
     def shown(self) -> Snapshot:

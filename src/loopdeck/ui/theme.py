@@ -34,7 +34,7 @@ def style_of(theme: Theme, tone: str, selected: bool) -> Style:
 
 
 def for_textual(name: str, theme: Theme) -> TextualTheme:
-    """For the widgets that Textual draws: toasts, inputs and the palette."""
+    """For the widgets that Textual draws: inputs and the palette."""
     css = {
         key: value if value.startswith("#") else f"ansi_{value}"
         for key, value in asdict(theme).items()

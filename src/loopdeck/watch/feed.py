@@ -9,7 +9,6 @@ from typing import Generic, Protocol, TypeVar
 T = TypeVar("T")
 T_co = TypeVar("T_co", covariant=True)
 
-RESCAN = 2.0  # a process that dies raises no file event
 _SAVE_EVERY = 30
 _SUSPEND = 10
 _BURST_GAP = 0.02
@@ -17,6 +16,7 @@ _BURST_GAP = 0.02
 
 class Source(Protocol[T_co]):
     awake_since: float
+    rescan: float
 
     def read(self) -> T_co: ...
     def save(self) -> None: ...
@@ -54,7 +54,7 @@ class Feed(Generic[T]):
                 if time.monotonic() - saved_at > _SAVE_EVERY:
                     self._source.save()
                     saved_at = time.monotonic()
-                self._wake.wait(RESCAN)
+                self._wake.wait(self._source.rescan)
                 self._wake.clear()
                 if abs(skew - (skew := _clock_skew())) > _SUSPEND:
                     self._source.awake_since = time.time()
