@@ -149,7 +149,8 @@ def test_the_budget_keeps_comments(world):
 
 
 def test_launch_becomes_claude_with_the_hour_cache(world):
-    script = '#!/bin/sh\necho "$* $ENABLE_PROMPT_CACHING_1H $FORCE_PROMPT_CACHING_5M$BASH_MAX_TIMEOUT_MS"; exit 7'
+    script = '#!/bin/sh\necho "$* $ENABLE_PROMPT_CACHING_1H '
+    script += '$FORCE_PROMPT_CACHING_5M$BASH_MAX_TIMEOUT_MS"; exit 7'
     world.write(world.home / "bin/claude", script).chmod(0o755)
     env = {"PATH": str(world.home / "bin"), "FORCE_PROMPT_CACHING_5M": "1"}
     done = world.run("launch", "--background-limit", "6h", "--", "-p", "--split", env=env)

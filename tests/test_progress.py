@@ -109,12 +109,14 @@ def test_without_a_plan_the_tasks_are_the_tests_or_else_claudes_own(world):
     ("text", "title", "steps"),
     [
         (
-            "## Session: 2026-01-05\n### Next Steps\n- old\n## Session: 2026-01-05 b\n### Next Steps\n- new\n",
+            "## Session: 2026-01-05\n### Next Steps\n- old\n"
+            "## Session: 2026-01-05 b\n### Next Steps\n- new\n",
             "Session: 2026-01-05 b",
             ["new"],
         ),
         (
-            "=== Session: 2026-01-06 ===\r\nNext： ship it\r\n=== Session: 2026-01-05 ===\r\nNext: old",
+            "=== Session: 2026-01-06 ===\r\nNext： ship it\r\n"
+            "=== Session: 2026-01-05 ===\r\nNext: old",
             "Session: 2026-01-06",
             ["ship it"],
         ),

@@ -241,7 +241,7 @@ def budgets(tools, work):
             else ("", "", shown(budget, unit))
         )
         print(
-            f"| {name} | {shown(value, unit)} | {' | '.join(against)} | {'met' if met else 'MISSED'} |"
+            "|", " | ".join((name, shown(value, unit), *against, "met" if met else "MISSED")), "|"
         )
         missed += not met
     return missed

@@ -73,9 +73,8 @@ def storm(scene):
                     )
                 )
         share = (terminal.cpu_seconds() - cpu) / (time.monotonic() - began)
-    print(
-        f"\n1,000 events a second: {share:.0%} of a core; a change shows in {median(delays) * 1000:.0f} ms"
-    )
+    delay = f"{median(delays) * 1000:.0f} ms"
+    print(f"\n1,000 events a second: {share:.0%} of a core; a change shows in {delay}")
 
 
 def soak(scene):

@@ -17,8 +17,10 @@ from statistics import median
 import psutil
 import pyte
 
-# Keyboard-protocol switches and mode queries, which pyte would print as text.
-UNSUPPORTED = re.compile(rb"\x1b\[[<>=?][\d;]*u|\x1b\[\?[\d;]*\$p|\x1b\[>[\d;]*[mq]")
+# Pointer shapes, keyboard-protocol switches and mode queries, which pyte would misread.
+UNSUPPORTED = re.compile(
+    rb"\x1b\]22;\w*\x07|\x1b\[[<>=?][\d;]*u|\x1b\[\?[\d;]*\$p|\x1b\[>[\d;]*[mq]"
+)
 MEBIBYTE = 1 << 20
 
 
@@ -72,7 +74,7 @@ class Terminal:
         os.write(self.master, keys.encode())
 
     def pump(self, seconds, until=None):
-        """Consumes output. Returns when the bytes arrived after which the screen matched `until`."""
+        """Consumes output. Returns the time at which the screen came to match `until`."""
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             if not select.select([self.master], [], [], left)[0]:

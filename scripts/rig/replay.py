@@ -16,6 +16,7 @@ from loopdeck.sources.transcript_files import slug
 from loopdeck.text import contract
 
 CLIENT = 4242
+_KEPT = ("PATH", "TEXTUAL_SNAPSHOT")
 _STATUS = ("status", "waitingFor", "statusUpdatedAt")
 
 
@@ -63,7 +64,7 @@ def staged():
     with tempfile.TemporaryDirectory() as name:
         stage = Stage(Path(name).resolve())
         env = {
-            "PATH": os.environ["PATH"],
+            **{key: value for key, value in os.environ.items() if key.startswith(_KEPT)},
             "HOME": name,
             "TZ": "UTC",
             "CLAUDE_CONFIG_DIR": str(stage.claude),

@@ -225,7 +225,7 @@ def plan(s):
     assert status["plan"]["counts"]["done"] == 3 and status["alerts"] == [], status
     assert [row["task"] for row in status["checkpoints"]] == ["1.3", "1.2", "1.1"]
     assert (status["loop"]["state"], status["loop"]["ending"]) == ("ended", "plan_done")
-    yield "three tasks ran to the end with three checkpoints; the lock was held throughout, then gone"
+    yield "three tasks gave three checkpoints; the lock was held throughout, and then gone"
     untracked = s.run("git", "status", "--porcelain").stdout
     assert untracked == "?? Plans.md\n", untracked
     yield "git saw none of loopdeck's files"

@@ -122,7 +122,11 @@ def take(reader: Reader, client: Process, session: str | None, arguments: str) -
         pid_domain=processes.pid_domain(),
         session=session,
     )
-    started_at = datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+    started_at = (
+        datetime.fromtimestamp(time.time(), UTC)
+        .isoformat(timespec="milliseconds")
+        .replace("+00:00", "Z")
+    )
     metadata = msgspec.json.encode(Metadata(client.pid, started_at, arguments, loopdeck=holder))
     with files.exclusively(root, "lock"):
         runs = reader.runs()

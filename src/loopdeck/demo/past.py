@@ -79,7 +79,6 @@ def write_past(root: Path, scribe: Scribe, now: float, sleep: float) -> tuple[li
                 scribe.compact()
             scribe.deliver(prompt, fire)
     scribe.clock = None
-    _leave_a_stale_lock(root, started - 3600)
     return done, prompt
 
 
@@ -87,7 +86,7 @@ def _append(root: Path, name: str, row: object) -> None:
     files.append_line(root, name, msgspec.json.encode(row))
 
 
-def _leave_a_stale_lock(root: Path, at: float) -> None:
+def leave_a_stale_lock(root: Path, at: float) -> None:
     """So that `x` has something to release. No process has so high an id."""
     folder = f"{places.LOCKS}/codex-loop.lock.d"
     files.write(root, f"{folder}/pid", b"4194999\n")

@@ -65,6 +65,7 @@ class Simulator:
     def _prepare(self, now: float) -> tuple[str, float] | None:
         sleep = 270 / self._speed
         self._done, prompt = past.write_past(self._root, self._scribe, now, sleep)
+        past.leave_a_stale_lock(self._root, self._started_at - 3600)
         self._register("idle")
         setup.install(self._root, say("hook.holding"))
         locks.take(Reader(self._root), caller(), self._scribe.session_id, "all")

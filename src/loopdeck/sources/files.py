@@ -35,8 +35,10 @@ def stamp(path: Path | str) -> Stamp:
     """A value that changes whenever the file does."""
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except (FileNotFoundError, NotADirectoryError, ValueError):
         return None
+    except OSError as error:
+        return (0, 0, 0, 0, error.errno or 0)
     nonce = time.monotonic_ns() if is_fresh(status) else 0
     return (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, nonce)
 

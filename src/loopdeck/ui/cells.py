@@ -8,7 +8,7 @@ from loopdeck.text.describe import DOT, Line, Part
 
 _SPARKS = "▁▂▃▄▅▆▇█"
 # A line can break after a space, or after any CJK character that no closing mark follows.
-_PIECE = re.compile(r"[^\s\u2e80-\ud7ff\uff00-\uffef]+\s*|.[、。，）」』！？ー]*\s*")
+_PIECE = re.compile(r"[^\s\u2e80-\ud7ff\uff00-\uffef]+\s*|.[、。，）」』！？ー:]*\s*")
 
 
 def width_of(line: Line) -> int:

@@ -1,6 +1,7 @@
 """Starts the cockpit, and leaves the terminal as it was found."""
 
 import gc
+import os
 import signal
 import sys
 from pathlib import Path
@@ -42,6 +43,8 @@ def make_app(
 def run_cockpit(
     root: Path | None, session: str | None, *, read_only: bool, ascii_only: bool
 ) -> None:
+    for name in ("COLUMNS", "LINES"):  # if exported, they would override every resize
+        os.environ.pop(name, None)
     app = make_app(root, session, read_only=read_only, ascii_only=ascii_only)
     gc.freeze()  # what has been imported is never garbage, and need not be walked again
     gc.enable()

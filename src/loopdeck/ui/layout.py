@@ -15,16 +15,16 @@ _STEPS = (
     ("cost", 14),
 )
 # Whichever of these comes first takes the room that nothing has a use for.
-_STRETCHES = ("cost", "history", "tasks", "tests")
+_STRETCHES = ("cost", "history", "tasks")
 # Each column's share of the width, and its panes.
 COLUMNS: dict[Shape, list[tuple[float, tuple[str, ...]]]] = {
     "strip": [],
     "side": [(1, ("alerts", "tasks", "lock", "cache", "history", "cost", "tests", "jobs"))],
     "standard": [(0.52, ("tasks", "history")), (0.48, ("lock", "cache", "cost", "tests", "jobs"))],
     "wide": [
-        (0.35, ("tasks",)),
-        (0.34, ("history", "cost")),
-        (0.31, ("lock", "cache", "tests", "jobs")),
+        (0.35, ("tasks", "tests")),
+        (0.33, ("history", "jobs")),
+        (0.32, ("lock", "cache", "cost")),
     ],
 }
 # These span the screen, above the columns, with at most this share of its height.

@@ -15,6 +15,7 @@ from loopdeck.ui.cells import fit, gap, shortened, width_of, wrap
 from loopdeck.ui.surface import Drawn, Surface
 
 FRAME = 2  # rows of border
+NARROW = 34  # columns, below which a row keeps only its essentials
 _MARGINS = 4  # columns of border and padding
 _WHEEL = 3
 
@@ -26,6 +27,7 @@ class Row(Struct, gc=False):
     right: Line = []
     subject: Any = None
     key: Hashable = None  # rows without one cannot be selected
+    continues: bool = False  # its sentence goes on in the next row
 
 
 class Detail(Struct):
@@ -50,7 +52,7 @@ class ListPane(Surface):
         self.columns = 0
         self._cursor: int | None = None
         self._top = 0
-        self._moved = False
+        self._moved = self._has_home = False
 
     def heading(self) -> tuple[Line, Line]:
         raise NotImplementedError
@@ -70,7 +72,7 @@ class ListPane(Surface):
         return None if self._cursor is None else self.rows[self._cursor].subject
 
     @property
-    def _height(self) -> int:
+    def rows_shown(self) -> int:
         return max(self.place.height - FRAME, 0) if self.place else 0
 
     def set_width(self, width: int) -> None:
@@ -80,7 +82,11 @@ class ListPane(Surface):
         self, line: Line, subject: Any = None, key: Hashable = None, indent: int = 0
     ) -> list[Row]:
         lines = wrap(line, self.columns, indent)
-        return [Row(part, [], subject, None if n else key) for n, part in enumerate(lines)]
+        is_prose = describe.DOT not in line
+        return [
+            Row(part, [], subject, None if n else key, is_prose and n < len(lines) - 1)
+            for n, part in enumerate(lines)
+        ]
 
     def matches(self, row: Row) -> bool:
         left, right = self.draw(row)
@@ -92,7 +98,7 @@ class ListPane(Surface):
             return
         was = self._cursor
         wanted = self.rows[was].key if was is not None and self._moved else home
-        self.rows = rows
+        self.rows, self._has_home = rows, home is not None
         keyed = [number for number, row in enumerate(rows) if row.key is not None]
         same = (number for number in keyed if rows[number].key == wanted)
         near = (number for number in keyed if number >= (was or 0) * self._moved)
@@ -116,20 +122,23 @@ class ListPane(Surface):
         self.paint()
 
     def scroll_by_name(self, action: str) -> None:
-        page, whole = max(self._height - 1, 1), len(self.rows)
+        page, whole = max(self.rows_shown - 1, 1), len(self.rows)
         steps = {"down": 1, "up": -1, "page_down": page, "page_up": -page, "last": whole}
         self.move(steps.get(action, -whole))
 
     def paint(self) -> None:
         if not self.place:
             return
-        height, width, cursor = self._height, self.place.width, self._cursor
-        if cursor is not None:
+        height, width, cursor = self.rows_shown, self.place.width, self._cursor
+        if cursor is not None and (self.active or self._moved or self._has_home):
             self._top = min(max(self._top, cursor - height + 1), cursor)
         self._top = max(min(self._top, len(self.rows) - height), 0)
         tone = "accent" if self.active else self.border_tone
         side = Part("│", tone)
-        body = [self.draw(row) for row in self.rows[self._top : self._top + height]]
+        visible = self.rows[self._top : self._top + height]
+        body = list(map(self.draw, visible))
+        if visible and visible[-1].continues:
+            body[-1] = [*body[-1][0], Part("…", "muted")], []
         body += [(line, []) for line in self.below_rows(height - len(body))]
         body += [([], [])] * (height - len(body))
         lines: list[Drawn] = []
@@ -146,7 +155,7 @@ class ListPane(Surface):
 
     def on_click(self, event: events.Click) -> None:
         number = self._top + event.y - 1
-        on_row = 0 < event.y <= self._height and number < len(self.rows)
+        on_row = 0 < event.y <= self.rows_shown and number < len(self.rows)
         if on_row and self.rows[number].key is not None:
             self._cursor, self._moved = number, True
         self.post_message(self.Clicked(self, opens=event.chain > 1))

@@ -8,18 +8,20 @@ from loopdeck.text.describe import Line, Part
 from loopdeck.ui.cells import gap, width_of
 from loopdeck.ui.keys import Action, is_paused
 
+_ROOMY = 60  # columns
+
 
 def footer_items(
     actions: Sequence[Action], view: Snapshot | None, width: int, *, read_only: bool
 ) -> list[tuple[Action, Line]]:
     items = {a: _item(a, view, read_only=read_only) for a in actions if a.footer}
-    kept, used = set(), 0
+    kept, used, spacing = set(), 0, int(width >= _ROOMY)
     for action in sorted(items, key=lambda action: action.footer):
         if used + width_of(items[action]) <= width:
             kept.add(action)
-            used += width_of(items[action])
+            used += width_of(items[action]) + spacing
     shown = [(action, line) for action, line in items.items() if action in kept]
-    roomy = used + len(shown) <= width
+    roomy = spacing or used + len(shown) <= width
     return [(action, [*line, gap(roomy)]) for action, line in shown]
 
 

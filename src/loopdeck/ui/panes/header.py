@@ -10,6 +10,7 @@ from loopdeck.ui.layout import Shape
 
 _GLYPH = 3
 _ROOMY = 100
+_COUNTED_FROM = 36
 
 
 def header_lines(
@@ -17,6 +18,9 @@ def header_lines(
 ) -> list[Line]:
     """`remarks` are about the picture itself, such as its age."""
     loop, inner = view.loop, width - 2
+    if shape == "strip" and view.needs_operator:  # the lowest strip has no other place for it
+        sign, tone = describe.SEVERITIES[view.alerts[0].severity]
+        remarks = [Part(f"{sign} {say(f'title.{view.alerts[0].code}')}", tone), *remarks]
     title = fit(_name(view, remarks), [describe.badge(view)], inner)
     digits = _large_timer(view, now) if shape == "wide" and large else []
     inner -= width_of(digits[0]) if digits else 0
@@ -38,7 +42,7 @@ def header_lines(
     if doing and (inner >= _ROOMY or width_of(doing) + width_of(prompt) + 2 < inner):
         lines.append(fit(doing, prompt, inner))
     else:
-        lines += [*wrap(doing, inner)[: 1 if loop and loop.live else 3], prompt]
+        lines += [*wrap(doing, inner)[: 1 if loop and loop.live else 3], _prompt(prompt, inner)]
     lines += [piece for request in requests for piece in wrap(request, inner)[:2]]
     lines = [fit(line, [], inner) for line in lines if line]
     if digits:
@@ -46,6 +50,11 @@ def header_lines(
         digits += [[gap(width_of(digits[0]))]] * (len(lines) - len(digits))
         lines = [large_part + line for large_part, line in zip(digits, lines, strict=True)]
     return _padded([title, *lines])
+
+
+def _prompt(line: Line, width: int) -> Line:
+    """The prompt gives way to the count of its firings."""
+    return fit(line[:2], line[3:] if width > _COUNTED_FROM else [], width) if line else []
 
 
 def _padded(lines: list[Line]) -> list[Line]:

@@ -1,14 +1,17 @@
 """Checkpoints and the operator's actions, newest first."""
 
+from msgspec.structs import replace
+
 from loopdeck.model.checkpoint import Checkpoint
 from loopdeck.model.control import AuditEntry
 from loopdeck.snapshot.details import diffstat_of
 from loopdeck.text import catalogue, clean, describe, say
 from loopdeck.text.describe import Line, Part
 from loopdeck.ui.cells import gap, sparkline
-from loopdeck.ui.pane import Detail, Pane, Row
+from loopdeck.ui.pane import NARROW, Detail, Pane, Row
 
 _ACTIONS = 50
+_LOW = 3
 
 
 class HistoryPane(Pane):
@@ -24,9 +27,12 @@ class HistoryPane(Pane):
         return [], [*sparks, Part(catalogue.usd(spending.cost))]
 
     def build(self) -> list[Row]:
+        # A low pane is kept for checkpoints.
+        has_room = self.rows_shown > _LOW or self.active or not self.view.checkpoints
+        actions = self.view.audit[-_ACTIONS:] if has_room else []
         entries: list[Checkpoint | AuditEntry] = [
             *self.view.checkpoints,
-            *self.view.audit[-_ACTIONS:],
+            *actions,
         ]
         entries.sort(key=lambda entry: -entry.at)
         rows = []
@@ -42,7 +48,8 @@ class HistoryPane(Pane):
             return super().draw(row)
         if not isinstance(entry, Checkpoint):
             return describe.action(entry), []
-        return describe.checkpoint(entry), [
+        shown = entry if self.columns >= NARROW else replace(entry, commit=None)
+        return describe.checkpoint(shown), [
             Part(catalogue.usd(entry.cost), "muted")
         ] if entry.cost else []
 

@@ -7,7 +7,7 @@ from loopdeck.snapshot.details import contract_of
 from loopdeck.text import catalogue, clean, describe, say
 from loopdeck.text.describe import Line, Part, muted
 from loopdeck.ui.cells import bar, gap
-from loopdeck.ui.pane import FRAME, Detail, Pane, Row
+from loopdeck.ui.pane import FRAME, NARROW, Detail, Pane, Row
 
 FOLD = "fold"
 _WITH_DOD = 44  # columns
@@ -105,7 +105,7 @@ class TasksPane(Pane):
             return [Part(clean(task.marker[:40]), "warning")]
         if task.state == "blocked":
             return [Part(say("task.blocked"), "warning")]
-        if task.needs:
+        if task.needs and self.columns >= NARROW:
             return [muted("tasks.needs", names=", ".join(task.needs[:3]))]
         cost = self._cost(task)
         return [Part(catalogue.usd(cost), "muted")] if cost else []
