@@ -3,8 +3,7 @@
 import pytest
 
 from loopdeck.text import use_language
-from loopdeck.ui.launch import make_app
-from rig.still import frozen, settled
+from rig.still import frozen, settled, still_app
 
 
 @pytest.mark.parametrize(
@@ -15,6 +14,6 @@ from rig.still import frozen, settled
 def test_layout(snap_compare, size, language):
     use_language(language)
     with frozen() as root:
-        app = make_app(root)
+        app = still_app(root)
         assert snap_compare(app, terminal_size=size, run_before=settled)
         app.first.wait_for_feed()

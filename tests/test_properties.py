@@ -36,35 +36,11 @@ JSON = st.recursive(
     max_leaves=6,
 )
 PLAN_PIECES = [
-    *"\n \n \n \r\n | | \\| ` ``` ~~ ** <!-- --> --- > # ## 1. ( ) [ ] : \t \u3000 \ufeff".split(
-        " "
-    ),
-    *(
-        " ",
-        " ",
-        "- ",
-        "\n- ",
-        "\n  - ",
-        "\n## ",
-        "[ ] ",
-        "[x] ",
-        "\n| ",
-        " | ",
-        HEADER,
-        "\n|-|-|\n",
-    ),
-    *(
-        "cc:TODO",
-        "`cc:WIP`",
-        "cc：完了",
-        "blocked",
-        "pending",
-        "Status",
-        "Status: ",
-        "Legend",
-        "DoD: ",
-    ),
-    *("1.1", "T2:", "H-1: ", "Phase 1", "depends:1.1", "1.1..T2", "名前", "word"),
+    *("\n", "\n", "\n", "\r\n", "|", "|", "\\|", "`", "```", "~~", "**", "<!--", "-->", "---", ">"),
+    *("#", "##", "1.", "(", ")", "[", "]", ":", "\t", "\u3000", "\ufeff", " ", " ", "- ", "\n- "),
+    *("\n  - ", "\n## ", "[ ] ", "[x] ", "\n| ", " | ", HEADER, "\n|-|-|\n", "cc:TODO", "`cc:WIP`"),
+    *("cc：完了", "blocked", "pending", "Status", "Status: ", "Legend", "DoD: ", "1.1", "T2:"),
+    *("H-1: ", "Phase 1", "depends:1.1", "1.1..T2", "名前", "word"),
 ]
 PLANS = st.lists(st.sampled_from(PLAN_PIECES), max_size=60).map("".join)
 

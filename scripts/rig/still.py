@@ -36,6 +36,19 @@ def frozen(*, stale_lock=True):
         yield stage.root
 
 
+def still_app(root):
+    """Its pictures fetch no font, and keep their spaces in any viewer."""
+    app = make_app(root)
+    export = app.export_screenshot
+
+    def self_contained(**options):
+        svg = re.sub(r"(?s)@font-face \{.*?\}", "", export(**options))
+        return svg.replace("<svg ", '<svg xml:space="preserve" ', 1)
+
+    app.export_screenshot = self_contained
+    return app
+
+
 async def settled(pilot):
     while pilot.app.first.shown.partial:
         await pilot.pause(0.05)
@@ -43,12 +56,12 @@ async def settled(pilot):
 
 
 async def screenshot(root):
-    app = make_app(root)
-    async with app.run_test(size=(132, 36)) as pilot:
+    app = still_app(root)
+    async with app.run_test(size=(136, 32)) as pilot:
         await settled(pilot)
         svg = app.export_screenshot()
     app.first.wait_for_feed()
-    return re.sub(r"(?s)@font-face \{.*?\}", "", svg)  # it would be fetched from elsewhere
+    return svg
 
 
 if __name__ == "__main__":
