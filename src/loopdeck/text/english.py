@@ -141,6 +141,7 @@ ENGLISH = {
     "alert.guard_config": "A guard is off because its setting could not be read.",
     "alert.guard_runner": "Guards cannot hold the plugin's runner.",
     "alert.guard_hooks": "Guards are set but cannot act: {why}.",
+    "alert.guard_state": "Guards are set but cannot hold the loop: {why}",
     "alert.guard_price": "The cost guard cannot act: there is no price for {model}.",
     "alert.cold_wakeup": "The cache expires before the next wake-up.",
     "alert.cold_wakeup_cost": (
@@ -185,6 +186,7 @@ ENGLISH = {
     "fix.guard_tripped": "`loopdeck resume` overrides it; `loopdeck stop` ends the loop.",
     "fix.guard_config": "Correct the setting that `loopdeck doctor` names.",
     "fix.guard_runner": "Limit the runner with its own --max-cycles.",
+    "fix.guard_state": "Repair or remove that file.",
     "fix.guard_price": 'Give its prices under [models."{model}"] in your config.',
     "fix.cold_wakeup_5m": "Run `loopdeck cache 1h`, or pace the loop at 270s or less.",
     "fix.cold_wakeup_1h": "Pace the loop at under an hour.",
@@ -604,6 +606,8 @@ ENGLISH = {
         "line {line}: “{status}” is no status that loopdeck knows; {count} {count:row is|rows"
         " are} not counted"
     ),
+    "plan.stray_marker": "line {line}: a status marker that belongs to no task",
+    "plan.too_many_dependencies": "has over {limit:,} dependencies",
     "plan.too_many_lines": "has over {limit:,} lines",
     "plan.line_too_long": "line {line}: over {limit:,} characters",
     "plan.too_deep": ("line {line}: lists are nested over {limit} deep"),
@@ -621,6 +625,7 @@ ENGLISH = {
     "cycle.not_begun": "No cycle has begun in this session. Run `loopdeck cycle begin` first.",
     "cycle.lock_held": "Another loop holds the lock (session {session}): {why}.",
     "cycle.broken_plan": "The plan failed its consistency check. {why}",
+    "cycle.not_marked": "The plan's marker for {task} was left as it is. {why}",
     "pack.refused": "{why}\nTell the user. Do no work on the plan, and schedule no wake-up.",
     "pack.sleep": (
         "Cycle {done}/{max} is recorded. Call ScheduleWakeup with exactly these arguments, "
