@@ -122,8 +122,9 @@ def test_a_plan_as_people_save_it_reads_like_a_clean_one(world, saved):
         ("- [ ] " + "x" * 60_000, False, "line 1: over 50,000 characters"),
         ("\n" * 100_001, False, "over 100,000 lines"),
         ("- " * 100 + "a cc:TODO", False, "nested over 40 deep"),
+        (table(*[f"1 cc:TODO {'2,' * 20_000}"] * 11), False, "over 200,000 dependencies"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_doubtful_plan_names_the_line_and_never_shows_a_confident_zero(
     world, data, has_plan, said
@@ -209,3 +210,47 @@ def test_an_edit_to_a_long_plan_reads_as_a_fresh_parse_does():
     edited = parser.parse(text := "\n".join(lines))
     assert edited == parse(text)
     assert Counter(task.state for task in edited.tasks) == {"todo": 999}
+
+
+@pytest.mark.parametrize(
+    ("ids", "selection", "expected"),
+    [
+        ("1.2 1.3 1.10 2.1", "1.1..1.3", "1.2 1.3"),
+        ("1.2 1.9 1.11", "1.1-1.10", "1.2 1.9"),
+        ("2.1 2.2 3.1", "1..2", "2.1 2.2"),
+        ("H-2 H-3 H-4", "H-1..h-3", "H-2 H-3"),
+        ("H-2 H-3 H-4", "H-1-H-3", "H-2 H-3"),
+        ("2.1", "1.1..1.3", ""),
+        ("1.2", "1.1", ""),
+        ("H-2 2", "H-1", ""),
+        ("1-3 2-1", "1-2", ""),
+    ],
+)
+def test_a_selection_outlives_its_archived_tasks(ids, selection, expected):
+    text = parse(table(*(f"{name} cc:TODO" for name in ids.split())))
+    with pytest.raises(Refusal):
+        tasks.select(text.tasks, selection)
+    assert [t.id for t in tasks.select(text.tasks, selection, archived_ok=True)] == expected.split()
+    plan = tasks.judge_plan("", text, selection, archived_ok=True)
+    assert (plan.left, plan.doubts) == (len(expected.split()), [])
+
+
+def test_ranges_over_a_long_plan_are_resolved_and_their_circles_found():
+    rows = [f"T{n} cc:TODO T0..T{n - 1}" for n in range(1, 5000)]
+    plan = tasks.judge_plan("", parse(table("T0 cc:done", *rows)))
+    assert (plan.next.id, plan.tasks[-1].needs, plan.circular) == ("T1", ("T0..T4998",), [])
+    assert tasks.judge_plan("", parse(table("T0 cc:TODO T4999", *rows))).circular == ["T0", "T4999"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(f"1 cc:TODO x{' ' * 49_000}y"),
+        f"| Task | Status |\n|-|-|\n| 1 | open{' ' * 49_000}(y) |",
+        f"| {'1-' * 24_000} x y | cc:TODO |",
+        "> # quoted\ntext\n" * 5000 + "- [ ] a",
+    ],
+    ids=range(4),
+)
+def test_long_runs_of_one_thing_are_read(text):
+    assert states(text) == "todo"

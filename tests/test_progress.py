@@ -150,3 +150,10 @@ def test_a_json_note(world):
     )
     note = world.status()["progress"]
     assert (note["text"], note["next_steps"]) == ("new", ["a"])
+
+
+def test_a_long_note_is_cut_short_and_one_past_the_limit_is_refused(world):
+    steps = parse_note("progress.txt", "Next steps:\n- a\n" + "  more\n" * 50_000).next_steps
+    assert steps == [("a" + " more" * 100)[:500]]
+    world.write("progress.txt", "a" + "\n" * 100_001)
+    assert world.status()["problems"][0]["message"] == "has over 100,000 lines"

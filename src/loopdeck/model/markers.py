@@ -46,6 +46,6 @@ def state_of(marker: str) -> State:
 
 
 def plain_state(cell: str) -> State | None:
-    text = cell.lower().strip("*_`~ ")
+    text = " ".join(cell.lower().strip("*_`~ ")[:100].split())
     words = re.split(r"\s*[(（\[:：—]|\s+-\s", re.sub(r"^\W+", "", text))[0].strip("*_`~. ")
     return _PLAIN_WORDS.get(words) or _PLAIN_WORDS.get(text[:1] if not text[:1].isalnum() else "")

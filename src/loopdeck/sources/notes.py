@@ -6,8 +6,11 @@ from typing import Any
 from loopdeck.model.message import Unreadable, msg
 from loopdeck.model.progress import Note
 from loopdeck.sources.files import parse_json, text_of
+from loopdeck.sources.plan_blocks import LINE_COUNT_LIMIT, split_lines
 
 _TEXT_LIMIT = 8000
+_STEP_LIMIT = 500
+_STEP_COUNT = 20
 _DATE = r"\d{4}[-/]\d\d[-/]\d\d"
 _OPENER = re.compile(
     rf"(?:#{{1,3}} |={{2,}} ?)[\[ ]*(?:(?:session|iteration|セッション)(?![a-z]| summary$)|{_DATE})"
@@ -17,20 +20,22 @@ _OPENER = re.compile(
 )
 _PREVIOUS = re.compile(r"#{1,3} previous session", re.IGNORECASE)
 _NEXT = re.compile(
-    r"[#*_\s-]*(?:next(?: (?:steps?|milestones?|actions?|session|up|tasks?))?|todo|to do"
+    r"[#*_\s-]*+(?:next(?: (?:steps?|milestones?|actions?|session|up|tasks?))?|todo|to do"
     r"|下一步(?:操作)?|次のステップ|次のアクション|次にやること|다음 단계)"
-    r"(?: [(（].*[)）]| for .*?)?"
-    r"[*_]*\s*(?:[:：][*_]*\s*(.*))?$",
+    r"(?: [(（].*[)）]| for [^:：]*+)?"
+    r"[*_]*+\s*+(?:[:：][*_]*\s*(.*))?$",
     re.IGNORECASE,
 )
-_BULLET = re.compile(r"\s*(?:[-*+•・]|\d+[.)、])\s*(?:\[.\] )?(.*\w.*)")
-_RULE = re.compile(r"\s*([-=*_])\1{2,}\s*$")
+_BULLET = re.compile(r"\s*+(?:[-*+•・]|\d++[.)、])\s*+(?:\[.\] )?(?=\W*+\w)(.*)")
+_RULE = re.compile(r"\s*(?:-{3,}+|={3,}+|\*{3,}+|_{3,}+)$")
 
 
 def parse_note(path: str, text: str) -> Note | None:
     if path.lower().endswith(".json"):
         return _from_json(path, parse_json(path, text, object))
-    lines = [line.rstrip() for line in text.replace("\u3000", " ").splitlines()]
+    lines = [line.rstrip() for line in split_lines(text.replace("\u3000", " "))]
+    if len(lines) > LINE_COUNT_LIMIT:
+        raise Unreadable(path, msg("plan.too_many_lines", limit=LINE_COUNT_LIMIT))
     newest = [line for line in _newest(lines) if not _RULE.match(line)]
     body = "\n".join(newest).strip()
     if not body:
@@ -48,8 +53,8 @@ def _newest(lines: list[str]) -> list[str]:
     if previous := next((number for number, line in prose if _PREVIOUS.match(line)), 0):
         # Newest first. A long first entry may itself be several, split by rules.
         entries = re.split(r"(?m)^-{3,}$", "\n".join(lines[:previous]))
-        bodied = (e for e in entries if any(line[:1] not in "#" for line in e.splitlines()))
-        return next(bodied, entries[0]).splitlines()
+        bodied = (e for e in entries if any(line[:1] not in "#" for line in e.split("\n")))
+        return next(bodied, entries[0]).split("\n")
     starts = [number for number, line in prose if _OPENER.match(line)]
     if not starts:
         return lines
@@ -71,17 +76,17 @@ def _next_steps(lines: list[str]) -> list[str]:
         bullet = _BULLET.match(line[:1000])
         if not line:
             after_gap = bool(steps)
-        elif line.startswith("#") or (is_bullet and not line[: indent + 1].isspace()):
+        elif line.startswith("#") or (is_bullet and len(line) - len(line.lstrip()) <= indent):
             break
         elif bullet:
             steps.append(bullet[1])
         elif after_gap or line.endswith((":", "：")):
             break
         elif line[0].isspace() and steps:
-            steps[-1] += " " + line.strip()
+            steps[-1] = f"{steps[-1]} {line.strip()}"[:_STEP_LIMIT]
         else:
             steps.append(line)
-    return [step[:500] for step in steps[:20]]
+    return [step[:_STEP_LIMIT] for step in steps[:_STEP_COUNT]]
 
 
 def _from_json(path: str, document: Any) -> Note | None:
@@ -108,5 +113,8 @@ def _from_json(path: str, document: Any) -> Note | None:
         path,
         str(next(filter(None, titles), path))[:200],
         (text or "\n".join(scalars))[:_TEXT_LIMIT],
-        [str(step)[:500] for step in (steps if isinstance(steps, list) else [steps])[:20]],
+        [
+            str(step)[:_STEP_LIMIT]
+            for step in (steps if isinstance(steps, list) else [steps])[:_STEP_COUNT]
+        ],
     )

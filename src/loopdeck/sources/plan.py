@@ -12,22 +12,34 @@ from loopdeck.model.message import Message, msg
 from loopdeck.model.plan import PlanText, Task
 from loopdeck.sources import plan_lines, plan_tables
 from loopdeck.sources.files import encoding_doubts
-from loopdeck.sources.plan_blocks import NESTING_LIMIT, Block, BlockReader, TooDeep, split_lines
+from loopdeck.sources.plan_blocks import (
+    LINE_COUNT_LIMIT,
+    NESTING_LIMIT,
+    Block,
+    BlockReader,
+    TooDeep,
+    split_lines,
+)
 
-LINE_COUNT_LIMIT = 100_000
 LINE_LENGTH_LIMIT = 50_000
+DEPENDENCY_LIMIT = 200_000
+_PHASE_LIMIT = 300  # characters, since every task carries its phase
 _LEGEND = re.compile(
-    r"\W*(?:(?:(?:task|status|markers?)[ -])*(?:legend|markers?)|(?:task |status )key"
+    r"\W*+(?:(?:(?:task|status|markers?)[ -])*(?:legend|markers?)|(?:task |status )key"
     r"|(?:ステータス|マーカー|状態|の|상태|마커|状态|标记| )*(?:凡例|범례|图例)"
     r"|マーカー(?:一覧|説明)?)"
     r"\W*(?:[(（].*)?",
     re.IGNORECASE,
 )
 _INLINE_COMMENT = re.compile(r"(`[^`]*`)|<!--.*?(?:-->|$)")
-_TICKET = re.compile(r"([A-Z]+)-\d+[:：]")
+_TICKET = re.compile(r"([A-Z]{1,20})-\d{1,20}[:：]")
 _CONFLICT = re.compile(r"^(?:<{7}|>{7})(?: |\r?$)", re.MULTILINE)
 # Each replacement is one character, so that a marker's column is its column in the file.
 _LOOKALIKES = (("\u3000", " "), ("\u00a0", " "), ("｜", "|"))
+
+
+class _TooManyDependencies(Exception):
+    pass
 
 
 class _Node(Struct):
@@ -70,6 +82,8 @@ class PlanParser:
             outline.add(self._blocks.read(lines))
         except TooDeep as error:
             return PlanText([], [msg("plan.too_deep", line=error.line + 1, limit=NESTING_LIMIT)])
+        except _TooManyDependencies:
+            return PlanText([], [msg("plan.too_many_dependencies", limit=DEPENDENCY_LIMIT)])
         if self._blocks.unclosed:
             doubts.append(msg("plan.unclosed", line=outline.last_line + 2))
         return PlanText(outline.tasks(), doubts + outline.doubts)
@@ -95,6 +109,7 @@ class _Outline:
         self._last_row = -2
         self._in_legend = False  # below a line such as "Legend:"
         self._worded: list[_Node] = []  # rows under a Status column that have no marker
+        self._dependencies = 0
         self.last_line = -1
         self.doubts: list[Message] = []
 
@@ -129,11 +144,17 @@ class _Outline:
         indent = max(self._lines[on.line].rfind(on.text), 0)
         node.task = replace(task, line=on.line + 1, column=indent + task.column, phase=node.phase)
         node.marked = marked
+        self._count_dependencies(node.task)
         parent = node.parent
         if marked and parent and _is_separate(node, parent):
             parent.stands_alone = True
         while marked and parent and not parent.has_marked_descendant:
             parent.has_marked_descendant, parent = True, parent.parent
+
+    def _count_dependencies(self, task: Task) -> None:
+        self._dependencies += len(task.depends)
+        if self._dependencies > DEPENDENCY_LIMIT:
+            raise _TooManyDependencies
 
     def _add_heading(self, block: Block) -> None:
         self._header, self._in_legend = None, False
@@ -145,7 +166,7 @@ class _Outline:
         self._place(node, task, marked, block)
         name = " ".join(filter(None, (task.id, task.title))) if task else block.text
         if block.depth > 1 and not _within_named_phase(node.phase, name):
-            node.phase = plan_lines.plain(name)
+            node.phase = plan_lines.plain(name)[:_PHASE_LIMIT]
         self._headings.append(node)
         self._nodes.append(node)
 
@@ -158,11 +179,13 @@ class _Outline:
 
     def _add_field(self, owner: _Node | None, block: Block) -> bool:
         """A line such as `Status: cc:TODO` describes the heading or item that it is under."""
-        if owner is None or (":" not in block.text and "：" not in block.text):
+        if owner is None or owner.legend or (":" not in block.text and "：" not in block.text):
             return False
         if owner.task and (fields := plan_lines.read_field(block.text)):
             details: dict[str, Any] = fields
             owner.task = replace(owner.task, **details)
+            if "depends" in fields:
+                self._count_dependencies(owner.task)
             return True
         found = plan_lines.read_status_field(block.text)
         if not found or owner.marked or (owner.block.kind, owner.block.depth) == ("heading", 1):

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.rules_block import StateBlock
 
+LINE_COUNT_LIMIT = 100_000
 NESTING_LIMIT = 40
 _HEADING = re.compile(r"#{1,6}[ \t]")
 _ITEM_OR_ROW = re.compile(r"[-*+][ \t]+\S|\|")
@@ -29,7 +30,8 @@ class Block(NamedTuple):
 
 
 def split_lines(text: str) -> list[str]:
-    return re.split(r"\r\n|\r|\n", text)
+    """Stops one line past the limit."""
+    return re.split(r"\r\n|\r|\n", text, maxsplit=LINE_COUNT_LIMIT)
 
 
 def _comment(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
@@ -40,11 +42,17 @@ def _comment(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
         n for n in range(start, end) if "-->" in state.src[state.bMarks[n] : state.eMarks[n]]
     )
     last = next(closing, end - 1)
-    if last == start and not state.src[: state.eMarks[last]].rstrip().endswith("-->"):
+    first_line = state.src[state.bMarks[start] : state.eMarks[start]]
+    if last == start and not first_line.rstrip().endswith("-->"):
         return False  # text follows the comment
     if not silent:
         state.line = last + 1
     return True
+
+
+def _ends_quote(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
+    """A quote ends with its last `>`, or each would be scanned to the end of the file."""
+    return silent
 
 
 @cache
@@ -55,6 +63,7 @@ def _parser() -> "MarkdownIt":
     parser.enable(["fence", "blockquote", "hr", "list", "heading"])
     parser.disable(["inline", "text_join"])
     parser.block.ruler.before("heading", "comment", _comment, {"alt": ["paragraph", "blockquote"]})
+    parser.block.ruler.before("heading", "ends_quote", _ends_quote, {"alt": ["blockquote"]})
     return parser
 
 

@@ -1,6 +1,7 @@
 """Tasks in a plan's list items and headings."""
 
 import re
+from itertools import islice
 
 from loopdeck.model.markers import MARKER, STATUS_CELL, state_of
 from loopdeck.model.plan import State, Task
@@ -30,6 +31,7 @@ _ID = re.compile(
     re.IGNORECASE,
 )
 _NAMED_ID = re.compile(r"([A-Z]+[._-][A-Z][A-Z0-9._-]*)[:：]\s*()")
+_MARKERS_TRIED = 20
 _NO_DEPENDENCY = {"", "-", "—", "–", "ー", "none", "n/a", "なし", "없음", "无"}
 
 
@@ -55,7 +57,7 @@ def split_id(text: str) -> tuple[str | None, str]:
 def split_dependencies(text: str) -> tuple[str, ...]:
     if text.lower() in _NO_DEPENDENCY:
         return ()
-    parts = re.split(r"[,、，;+]|\s+(?:and|&)\s+", re.sub(r"[(（][^()（）]*[)）]", "", plain(text)))
+    parts = re.split(r"[,、，;+]|\s(?:and|&)\s", re.sub(r"[(（][^()（）]*[)）]", "", plain(text)))
     tokens = [part.strip() for part in parts]
     return tuple(token for token in tokens if token.lower() not in _NO_DEPENDENCY)
 
@@ -95,7 +97,7 @@ def read_line(text: str, *, is_item: bool) -> tuple[Task | None, bool]:
 def _find_marker(text: str, start: int, box: State | None) -> re.Match[str] | None:
     """A marker that leads the line or closes it. One in the middle of a sentence is prose."""
     first_word = _WORD.search(text, start)
-    for found in MARKER.finditer(text, start):
+    for found in islice(MARKER.finditer(text, start), _MARKERS_TRIED):
         if first_word and found.start() <= first_word.start():
             return found if box or not _DEFINITION.match(text, found.end()) else None
         if _SENTENCE_BEFORE.search(text[max(start, found.start() - 20) : found.start()]):

@@ -20,6 +20,7 @@ _COLUMN = re.compile("|".join(f"(?P<{role}>{names})" for role, names in _COLUMNS
 _DELIMITER = re.compile(r"[|:\s]*-[-|:\s]*")
 _PIPE = re.compile(r"(?<!\\)\|")
 _CODE_SPAN = re.compile(r"`[^`]*`")
+_ID_LIMIT = 80
 _SHORT_ID = re.compile(r"[A-Za-z0-9#][^\s]{0,39}|\S+\s?[–〜~-]\s?\d\S*|\w+ \d[\w.]*")
 
 
@@ -141,7 +142,8 @@ def _task(
         dod, depends = take(2), take(3)
     struck = is_struck(first) or is_struck(title)
     task_id: str | None = plain(first)
-    if _SHORT_ID.fullmatch(task_id or "") and (title or any(map(str.isdigit, task_id or ""))):
+    short = task_id if task_id and len(task_id) <= _ID_LIMIT else ""
+    if _SHORT_ID.fullmatch(short) and (title or any(map(str.isdigit, short))):
         title = title or take(spare())
         struck = struck or is_struck(title)
     elif title:
