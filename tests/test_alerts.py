@@ -1,8 +1,10 @@
 import json
+import os
 import time
 
 import pytest
 
+from loopdeck.rules import arguments
 from support import HARNESS, POLL, wait_for
 
 
@@ -63,7 +65,7 @@ def test_two_loops_on_one_plan_but_not_beside_a_poller(world):
 
 
 def test_a_loop_that_died_beside_another_is_reported_and_a_restarted_one_is_not(world):
-    world.client(ago=2000).start(HARNESS).kill()
+    world.client(ago=2000).start(POLL).kill()
     world.client(ago=100).start(POLL)
     assert world.alerts() == []
     world.client(ago=50).start(HARNESS).kill()
@@ -141,6 +143,16 @@ def boasts(world, client, n):
     client.call("Edit", {"file_path": "Plans.md"})
 
 
+def rewords(world, client, n):
+    closes_a_task(world, client, 1)  # in the first cycle, and never committed
+    edit = {"old_string": "| 2 | cc:TODO |", "new_string": f"| 2 | cc:TODO try {n} |"}
+    client.call("Edit", {"file_path": "Plans.md", **edit})
+
+
+def passes_in_full(world, client, n):
+    client.call("Bash", {"command": "cd shop && pytest -q | tail"})
+
+
 def closes_a_task(world, client, n):
     world.plan(*(f"{task} {'cc:done' if task <= n else 'cc:TODO'}" for task in range(1, 5)))
 
@@ -157,6 +169,8 @@ GOLDEN = {
         "same failure",
     ),
     "apparent progress that is none": ([boasts], "no commit"),
+    "rewording, after a change that was never committed": ([rewords], "no commit"),
+    "real progress: failures that a wider run clears": ([SAME, passes_in_full, commits], None),
     "real progress: commits": ([fails("FAILED test_{n}"), commits], None),
     "real progress: failures that each cycle mends": ([SAME, passes, commits], None),
     "real progress: tasks, beside a flaky test": ([SAME, closes_a_task], None),
@@ -223,3 +237,49 @@ def test_a_malformed_review_gives_no_verdict(world):
     world.write(".claude/state/review-calibration.jsonl", '{}\n{"task":{"id')
     result = world.cli("plateau", "1")
     assert (result.exit_code, result.stdout) == (4, "") and "line 2" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "edits"),
+    [
+        ("sed -i 's/cc:TODO/cc:done/' Plans.md", True),
+        ("jq '.[0].passes = true' tests.json > t && mv t tests.json", True),
+        ("echo '- [ ] more' >> docs/Plans.md", True),
+        ("python3 -c \"open('prd.json', 'w').write(new)\"", True),
+        ("grep -c TODO Plans.md 2>/dev/null", False),
+        ("jq length tests.json", False),
+        ("python3 -m json.tool prd.json | tee /tmp/out", False),
+    ],
+)
+def test_reading_a_plan_is_not_working_it(command, edits):
+    assert arguments.edits_plan("Bash", command) == edits
+
+
+@pytest.mark.parametrize(
+    ("prompt", "works"),
+    [
+        ("keep working through the plan", True),
+        ("work through the plan", True),
+        ("pick the next failing story", True),
+        ("tell me when the next feature branch is green", False),
+        ("check whether the plan job has finished", False),
+    ],
+)
+def test_a_prompt_can_say_that_the_loop_works_a_plan(prompt, works):
+    assert arguments.is_about_a_plan(prompt) == works
+
+
+@pytest.mark.parametrize("fate", ["dead", "abandoned"])
+def test_a_later_poller_does_not_hide_what_became_of_the_plans_loop(world, fate):
+    world.plan("1 cc:TODO")
+    worker = world.client(ago=7200).start(HARNESS)
+    worker.kill() if fate == "dead" else (worker.wake().end_turn(), worker.kill())
+    os.utime(worker.path, (worker.now, worker.now))
+    world.client().start(POLL)
+    assert world.alerts() == [fate]
+
+
+def test_a_run_that_is_long_over_does_not_silence_todays_trouble(world):
+    world.client(ago=3 * 86400).start().kill()
+    world.plugin_lock()
+    assert world.alerts() == ["stale_lock"]

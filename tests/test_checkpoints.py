@@ -120,3 +120,30 @@ def test_the_morning_after_report(world):
     assert [(entry["action"], entry["detail"]) for entry in report["actions"]] == [("cache", "1h")]
     assert "2 cycles · 1 task finished · 1 commit · 1 stall" in world.cli("history").output
     assert "0 cycles" in world.cli("history", "--since", "5m").output
+
+
+def test_a_row_that_shares_a_task_with_one_and_a_commit_with_another_joins_them(world):
+    commit, now = world.commit("Add the cart")[:7], iso(time.time())
+    client = world.client(ago=5)
+    client.typed(HARNESS)
+    client.call(TOOL, {"title": "harness-loop cycle 1/8: 1.1 Cart", "content": "Done"})
+    event = {"task": "1.1", "commit": commit, "timestamp": now}
+    world.write(".claude/state/checkpoint-events.jsonl", json.dumps(event) + "\n")
+    assert [len(row["sources"]) for row in world.status()["checkpoints"]] == [3]
+
+
+def test_a_commit_is_recognised_however_a_checkpoint_words_it(world):
+    commit = world.commit("Add the cart")[:7]
+    client = world.client(ago=5)
+    client.typed(HARNESS)
+    client.call(TOOL, {"title": "Cart", "content": f"defaced: landed as {commit}"})
+    assert [row["commit"][:7] for row in world.status()["checkpoints"]] == [commit]
+
+
+def test_history_counts_the_runners_earlier_runs(world):
+    world.runner(status="completed")
+    rows = [{"run_id": run, "finished_at": iso(time.time() - 60)} for run in ("r0", "r0", "r1")]
+    world.write(
+        ".claude/state/codex-loop/cycles.jsonl", "".join(json.dumps(r) + "\n" for r in rows)
+    )
+    assert len(json.loads(world.cli("history", "--json").output)["cycles"]) == 3

@@ -1,4 +1,5 @@
 import json
+import os
 import queue
 import re
 import subprocess
@@ -11,6 +12,7 @@ import pytest
 from loopdeck import __version__
 from loopdeck.actions import webhook
 from loopdeck.cli.group import loopdeck
+from loopdeck.demo import shop
 from loopdeck.snapshot.reader import Reader
 from loopdeck.watch import events
 from loopdeck.watch.feed import Feed
@@ -206,3 +208,24 @@ def test_the_feed_uses_events_and_polls_without_them(world, monkeypatch, inotify
     finally:
         feed.close()
         thread.join()
+
+
+def test_settings_that_loopdeck_creates_stay_out_of_git(world):
+    world.commit()
+    world.cli("cache", "1h")
+    world.cli("setup")
+    assert shop.git(world.root, "status", "--short") == ""
+
+
+def test_the_budget_keeps_comments_to_the_byte_and_refuses_what_it_cannot_edit(world):
+    world.write(".claude/loopdeck.toml", "# 予算\u3000メモ\n")
+    world.cli("budget", "5")
+    assert world.read(".claude/loopdeck.toml").startswith("# 予算\u3000メモ\n")
+    world.write(".claude/loopdeck.toml", f"a = {'[' * 150}{']' * 150}")
+    assert "loopdeck.toml" in world.cli("budget", "5").stderr
+
+
+def test_launch_passes_on_no_ignored_signal(world):
+    world.write(world.home / "bin/claude", "#!/bin/sh\nyes | head -1").chmod(0o755)
+    done = world.run("launch", env={"PATH": f"{world.home}/bin:{os.environ['PATH']}"})
+    assert (done.stdout, done.stderr) == ("y\n", "")

@@ -236,3 +236,79 @@ def test_twenty_racers_over_a_stale_lock_give_one_winner_round_after_round(world
         codes = [racer.join() or racer.exitcode for racer in racers]
         assert sorted(codes) == [0] + [10] * 19
         clients.pop(codes.index(0)).kill()
+
+
+def test_a_loop_may_archive_the_tasks_that_its_selection_names(world, client):
+    world.plan("1 cc:TODO", "2 cc:TODO", "3 cc:TODO", "4 cc:TODO")
+    begin(client, "1..3")
+    world.plan("2 cc:TODO", "3 cc:TODO", "4 cc:TODO")
+    assert begin(client, *end(client)["schedule_wakeup"]["prompt"].split()[1:])["task"]["id"] == "2"
+    world.plan("4 cc:TODO")
+    assert end(client)["reason"] == "plan_done"
+
+
+def test_a_cycle_that_could_not_end_does_not_block_a_loop_on_another_plan(world, client):
+    world.write("plans/manifest.json", {"plans": {"a": "plans/a.md", "b": "Plans.md"}})
+    plan = world.write("plans/a.md", table("7 cc:TODO"))
+    assert begin(client, "--plan", "a")["task"]["id"] == "7"
+    plan.unlink()
+    assert end(client)["action"] == "refused"
+    assert begin(world.client(ago=5), "--plan", "b")["task"]["id"] == "1.1"
+
+
+def test_a_task_finished_during_a_merge_conflict_is_marked_once_it_is_resolved(world, client):
+    begin(client)
+    plan = world.read("Plans.md")
+    world.write("Plans.md", f"<<<<<<< HEAD\n{plan}")
+    assert end(client)["action"] == begin(client)["action"] == "refused"
+    world.write("Plans.md", plan)
+    assert (begin(client)["task"]["id"], states(world)[0]) == ("1.3", "done")
+
+
+@pytest.mark.parametrize(
+    ("meanwhile", "result"), [("blocked", "done"), ("done", "failed"), ("dropped", "blocked")]
+)
+def test_the_operators_word_on_the_running_task_stands(world, client, meanwhile, result):
+    begin(client)
+    world.cli("task", "1.1", meanwhile)
+    assert json.loads(client.cli("resume-pack", "--json").stdout)["task"]["id"] == "1.1"
+    end(client, result)
+    assert states(world) == [meanwhile, "todo", "todo"]
+
+
+@pytest.mark.parametrize(
+    ("before", "meanwhile", "after"),
+    [
+        ("xA, Test, B, Test", " B, Test", " B, Test"),
+        ("xTest,xB, Test", "xY,xZ,xTest,xB, Test", "xY,xZ,xTest,xB,xTest"),
+        ("xA, Add carts, B", "xA, Add the carts, B", "xA,xAdd the carts, B"),
+        ("xA, Add test 1, Add test 2", "xA, Add test 2", "xA, Add test 2"),
+        (" ~~A~~, B, C", " ~~A~~, ~~B~~, C", " ~~A~~, ~~B~~, C"),
+    ],
+)
+def test_only_the_very_task_that_began_is_ticked(world, client, before, meanwhile, after):
+    def checklist(items):
+        return "".join(f"- [{item[0]}] {item[1:]}\n" for item in items.split(","))
+
+    world.write("Plans.md", checklist(before))
+    begin(client)
+    world.write("Plans.md", checklist(meanwhile))
+    assert (end(client)["action"] != "refused", world.read("Plans.md")) == (True, checklist(after))
+
+
+def test_a_mistyped_command_leaves_the_running_loop_its_lock(world, client):
+    begin(client)
+    client.clock = None
+    client.sleep(prompt=end(client)["schedule_wakeup"]["prompt"]).typed("/loopdeck 9.9")
+    assert begin(client, "9.9")["action"] == "refused"
+    assert world.client().cli("cycle", "begin").exit_code == 10
+    assert begin(client, "all", "--cycles-done", "1")["cycle"] == 2
+
+
+def test_beginning_again_neither_loses_a_stopped_cycle_nor_undoes_the_stop(world, client):
+    world.cli("setup")
+    begin(client)
+    world.cli("stop")
+    assert begin(client)["task"]["id"] == "1.1"
+    assert end(client)["reason"] == begin(client)["reason"] == "operator"
+    assert (len(records(world)), world.status()["locks"]) == (1, [])

@@ -83,3 +83,11 @@ def test_each_way_of_ending_is_told_apart(world):
         "BASH_MAX_TIMEOUT_MS" in ends["time_limit"]
         and "starts with sleep" in ends["sleep_timed_out"]
     )
+
+
+def test_jobs_of_every_live_session_are_shown(world):
+    world.client().start()
+    other = world.client(ago=30)
+    other.typed("run the e2e tests")
+    other.background()
+    assert [job["description"] for job in world.status()["jobs"]] == ["e2e"]

@@ -140,3 +140,12 @@ def test_racing_unlocks_never_remove_a_live_holders_lock(world):
         racer.join()
     assert [racer.exitcode for racer in racers] == [0] * 6
     assert lost.value == 0 and removed.value > 3
+
+
+def test_a_turn_that_was_running_when_the_lock_was_taken_may_own_it(world):
+    client = world.client()
+    client.typed("please work through everything")
+    world.plugin_lock(ago=30)
+    assert verdicts(world) == ["uncertain"]
+    client.end_turn()
+    assert verdicts(world) == ["stale"]

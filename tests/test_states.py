@@ -253,3 +253,37 @@ def test_a_very_long_run_keeps_its_totals_in_bounded_memory(world):
     status = world.status(client.now)
     assert (status["loop"]["cycles_done"], status["usage"]["output_tokens"]) == (600, 600 * 420)
     assert len(status["usage"]["cycles"]) == 500
+
+
+@pytest.mark.parametrize("word", ["status", "stop"])
+def test_asking_the_plugin_about_its_runner_is_no_run(world, word):
+    client = world.client()
+    client.typed(f"/harness-loop {word}")
+    client.end_turn()
+    assert state(world) == "idle"
+
+
+def test_a_clean_exit_that_leaves_a_server_behind_is_no_death(world):
+    client = world.client()
+    client.typed(POLL)
+    client.background()
+    client.end_turn()
+    client.write("cost-state")
+    client.kill()
+    assert state(world) == "ended lapsed"
+
+
+@pytest.mark.parametrize(("recurring", "expected"), [(True, "sleeping"), (False, "ended lapsed")])
+def test_a_reminder_does_not_keep_a_lapsed_loop_alive(world, recurring, expected):
+    client = world.client(ago=300).start().wake()
+    made = {"id": "job1", "nextFireAt": (time.time() + 600) * 1000, "recurring": recurring}
+    client.call("CronCreate", {"cron": "*/10 * * * *", "prompt": "remind me"}, made)
+    client.end_turn()
+    assert (state(world), bool(world.loop()["next_wakeup"])) == (expected, recurring)
+
+
+def test_another_jobs_tick_leaves_the_wakeup_armed(world):
+    client = world.client().start(delay=3600).tick(5)
+    client.deliver("remind me", client.fire("remind me", "other"), "other")
+    client.end_turn()
+    assert (state(world), world.loop()["next_wakeup"]) == ("sleeping", iso(client.due))

@@ -294,3 +294,41 @@ def test_a_worktree_is_steered_through_the_main_checkouts_hooks(world):
     wait_for(lambda: "PAUSED" in world.run("-C", str(tree), "status").stdout)
     world.cli("setup", "--remove")
     assert output_of(hook) is None
+
+
+def test_a_pause_does_not_buy_a_cycle_past_a_guard(world, client):
+    world.config("[guards]\nmax_cycles = 1")
+    world.cli("pause")
+    hook = held(world, client)
+    world.cli("resume")
+    wait_for(lambda: world.loop()["guard"] == "max_cycles" and world.loop()["state"] == "paused")
+    world.cli("pause", "--for", "1s")
+    assert world.alerts() == ["guard_tripped"]
+    world.cli("resume")
+    assert output_of(hook) is None and not world.status()["guards"][0]["tripped"]
+
+
+@pytest.mark.parametrize("fault", ["newer", "link"])
+def test_a_guard_that_could_not_record_its_pause_says_so(world, client, fault):
+    world.config("[guards]\nmax_cycles = 5")
+    assert world.alerts() == []
+    if fault == "newer":
+        world.write(places.CONTROLS, {"version": 2})
+    else:
+        (world.root / places.STATE / "controls.flock").symlink_to(world.home)
+    assert world.alerts() == ["guard_inactive"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "begins", "kept"),
+    [(POLL, True, True), ("/loop mind the deploy", True, False), ("/loopdeck 9.9", False, True)],
+)
+def test_controls_do_not_pass_to_another_loop_typed_in_the_same_client(
+    world, client, typed, begins, kept
+):
+    world.cli("pause")
+    world.cli("pace", "night")
+    client.clock = time.time() + 0.01
+    client.start(typed) if begins else (client.typed(typed), client.end_turn())
+    loop = world.loop()
+    assert (loop["pause"] != "off", loop["pace"] != "off") == (kept, kept)

@@ -4,13 +4,16 @@ import codecs
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from loopdeck.actions import files
-from loopdeck.model.message import Unreadable
+from loopdeck.model.message import Refusal, Unreadable
 from loopdeck.places import LOCAL_SETTINGS
 from loopdeck.sources.claude_settings import Document, parse_settings
 from loopdeck.sources.files import decode, encoding_doubts
+
+_EXCLUSION = f"# loopdeck: its hooks name paths of this machine\n/{LOCAL_SETTINGS}\n".encode()
 
 
 def edited(path: Path, old: bytes, change: Callable[[Document], object]) -> bytes:
@@ -41,4 +44,17 @@ def edit(home: Path, change: Callable[[Document], object], *, drop_if_empty: boo
         return None if drop_if_empty and new.strip() in (b"", b"{}") else new
 
     with files.exclusively(home, "settings"):
+        existed = (home / LOCAL_SETTINGS).exists()
         files.rewrite(home, LOCAL_SETTINGS, rewritten)
+        if existed != (home / LOCAL_SETTINGS).exists():
+            _keep_out_of_git(home, wanted=not existed)
+
+
+def _keep_out_of_git(home: Path, *, wanted: bool) -> None:
+    def change(old: bytes) -> bytes:
+        rest = old.replace(_EXCLUSION, b"")
+        return rest + b"\n" * (rest[-1:] not in b"\n") + _EXCLUSION if wanted else rest
+
+    if (home / ".git").is_dir():
+        with suppress(Refusal):
+            files.rewrite(home, ".git/info/exclude", change)

@@ -14,7 +14,6 @@ from loopdeck.model.message import Refusal
 from loopdeck.sources.files import read_bytes
 
 IGNORE_ALL = b"*\n"
-_IGNORED_BY_GIT = (places.STATE, places.LOCKS)
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 _WAIT = 30
 
@@ -50,7 +49,10 @@ def folder(root: Path, name: str | PurePosixPath, *, create: bool = True) -> Ite
                         made = True
                 descriptor = os.open(part, _FOLDER, dir_fd=descriptor)
                 opened.callback(os.close, descriptor)
-                if made and str(walked) in _IGNORED_BY_GIT:
+                unmarked = (
+                    create and str(walked) == places.STATE and not _status(descriptor, ".gitignore")
+                )
+                if unmarked or (made and str(walked) == places.LOCKS):
                     write_in(descriptor, ".gitignore", IGNORE_ALL)
         yield descriptor
 

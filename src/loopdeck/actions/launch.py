@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 from typing import NoReturn
@@ -35,6 +36,8 @@ def become_claude(
         raise Refusal("launch.no_claude")
     if split:
         _open_cockpit(root)
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and exec passes that on
+        signal.signal(number, signal.SIG_DFL)
     try:
         os.execve(claude, ["claude", *arguments], env)
     except OSError as error:

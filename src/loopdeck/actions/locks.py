@@ -65,7 +65,7 @@ def unlock(reader: Reader, seen: Lock, *, force: bool = False) -> Message:
             raise Refusal(reason.code, **reason.params)
 
     def is_removable(file: LockFile) -> bool:
-        check(judge_lock(file, runs.loops, runs.clients, time.time()))
+        check(judge_lock(file, runs.loops, runs.clients, runs.transcripts, time.time()))
         return True
 
     check(seen)
@@ -146,7 +146,7 @@ def take(reader: Reader, client: Process, session: str | None, arguments: str) -
                     files.write(root, f"{_LOOP_LOCK}/{METADATA}", metadata)
                 return
             else:
-                lock = judge_lock(file, rivals, others, time.time())
+                lock = judge_lock(file, rivals, others, runs.transcripts, time.time())
                 abandoned = file.fault == "missing" and (root / places.STATE / _INTENT).exists()
                 if lock.verdict != "stale" and not abandoned:
                     raise LockHeld(

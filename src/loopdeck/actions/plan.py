@@ -5,6 +5,8 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
+from difflib import SequenceMatcher
+from operator import eq
 
 from loopdeck import places
 from loopdeck.actions import files
@@ -17,6 +19,7 @@ from loopdeck.sources.files import inside
 from loopdeck.sources.plan import PlanParser
 
 _FLOCK_WAIT = 10
+_REWORDING = 0.5  # of a title that must survive
 _BOXES: dict[State, str] = {"todo": "[ ]", "done": "[x]"}
 _DEFAULTS: dict[State, tuple[str, str, str]] = {  # English, Japanese, Korean
     "todo": ("cc:TODO", "cc:TODO", "cc:TODO"),
@@ -34,19 +37,53 @@ _WORDS: dict[State, tuple[str, str, str]] = {
 }
 
 
-def claim(task: Task) -> Claim:
-    return Claim(task.id, task.title, task.phase, task.line)
+def _identity(task: Task | Claim) -> tuple[str | None, str, str]:
+    return task.id, task.title, task.phase
+
+
+def _neighbours(tasks: list[Task], position: int) -> tuple[str, str]:
+    before, after = (
+        tasks[n].label if 0 <= n < len(tasks) else "" for n in (position - 1, position + 1)
+    )
+    return before, after
+
+
+def claim(tasks: list[Task], task: Task) -> Claim:
+    has_twin = sum(_identity(other) == _identity(task) for other in tasks) > 1
+    return Claim(*_identity(task), task.line, _neighbours(tasks, tasks.index(task)), has_twin)
 
 
 def find_claimed(tasks: list[Task], wanted: Claim) -> Task:
-    """The same task, though lines may have moved and its title been reworded."""
-    same = [t for t in tasks if (t.id, t.title, t.phase) == (wanted.id, wanted.title, wanted.phase)]
-    if same:
-        return min(same, key=lambda task: abs((task.line or 0) - (wanted.line or 0)))
-    named = [task for task in tasks if task.label == (wanted.id or wanted.title)]
-    if len(named) != 1:
+    """The same task, though lines may have moved and its title been reworded. Never a guess."""
+
+    def neighbours_kept(position: int) -> int:
+        return sum(map(eq, _neighbours(tasks, position), wanted.neighbours))
+
+    def is_reworded(position: int, task: Task) -> bool:
+        if wanted.id or task.id or neighbours_kept(position) < 2:
+            return False
+        return SequenceMatcher(None, task.title[:200], wanted.title[:200]).ratio() > _REWORDING
+
+    found = [n for n, task in enumerate(tasks) if _identity(task) == _identity(wanted)]
+    if not found and not wanted.has_twin:
+        found = [n for n, task in enumerate(tasks) if task.label == (wanted.id or wanted.title)]
+    found = found or [n for n, task in enumerate(tasks) if is_reworded(n, task)]
+    if wanted.has_twin or len(found) > 1:
+        best = max([1, *map(neighbours_kept, found)])
+        found = [n for n in found if neighbours_kept(n) == best]
+        found = [n for n in found if tasks[n].line == wanted.line] or found
+    if len(found) != 1:
         raise Refusal("task.unknown", task=wanted.id or wanted.title)
-    return named[0]
+    return tasks[found[0]]
+
+
+def find_seen(tasks: list[Task], seen: Task) -> Task:
+    """The task that the operator chose on the screen. A twin that has moved is refused."""
+    same = [task for task in tasks if _identity(task) == _identity(seen)]
+    found = [task for task in same if task.line == seen.line] or same
+    if len(found) != 1:
+        raise Refusal("task.unknown", task=seen.label)
+    return found[0]
 
 
 def is_bare_checkbox(task: Task) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from loopdeck import places
 from loopdeck.actions import claude_settings, files
 from loopdeck.actions.store import audit
-from loopdeck.model.message import Message, Refusal, msg
+from loopdeck.model.message import Message, Refusal, Unreadable, msg
 from loopdeck.model.picture import Snapshot
 from loopdeck.model.usage import Lifetime
 from loopdeck.sources import config, processes
@@ -62,7 +62,10 @@ def _set_key(root: Path, name: str, keys: tuple[str, ...], value: object) -> Non
     def change(old: bytes) -> bytes:
         config.parse_toml(root / name, decode(old))  # refuses a broken file, naming the line
         text = config.tidy_toml(old.decode("utf-8-sig", errors="surrogateescape"))
-        document = tomlkit.parse(text)
+        try:
+            document = tomlkit.parse(text)
+        except ValueError as error:  # its limits are tighter than tomllib's
+            raise Unreadable(root / name, msg("file.bad_toml", error=str(error))) from None
         table: Any = document
         for depth, wanted in enumerate(keys, 1):
             if not isinstance(table, dict):

@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
@@ -28,10 +27,6 @@ from loopdeck.sources.files import decode, read_bytes
 SKILL_FOLDER = ".claude/skills/loopdeck"
 SKILL = f"{SKILL_FOLDER}/SKILL.md"
 _RECEIPT = f"{places.STATE}/setup.json"
-_EXCLUDE = ".git/info/exclude"
-_EXCLUSION = (
-    f"# loopdeck: its hooks name paths of this machine\n/{places.LOCAL_SETTINGS}\n".encode()
-)
 _TEMPLATES = Path(__file__).parent / "templates"
 _SKILL_MARK = b"Written by `loopdeck setup`"
 _OUR_RULE = re.compile(r"Skill\(loopdeck\)|Bash\(.*loopdeck'? (?:cycle|resume-pack) \*\)")
@@ -147,10 +142,7 @@ def install(home: Path, status_message: str) -> list[Message]:
 
     # Somebody else's skill of the same name must neither be overwritten nor gain permissions.
     own_skill = _SKILL_MARK in (read_bytes(home / SKILL) or _SKILL_MARK)
-    is_new = not (home / places.LOCAL_SETTINGS).exists()
     claude_settings.edit(home, put_in)
-    if is_new:
-        _exclude(home, lambda old: old + b"\n" * (old[-1:] not in b"\n") + _EXCLUSION)
     audit(home, "setup")
     if not own_skill:
         return [msg("setup.other_skill", path=SKILL)]
@@ -161,12 +153,6 @@ def install(home: Path, status_message: str) -> list[Message]:
     except Refusal as refusal:  # the hooks work without it
         return [refusal.message]
     return []
-
-
-def _exclude(home: Path, change: Callable[[bytes], bytes]) -> None:
-    if (home / ".git").is_dir():
-        with suppress(Refusal):
-            files.rewrite(home, _EXCLUDE, lambda old: change(old.replace(_EXCLUSION, b"")))
 
 
 def remove(root: Path, home: Path) -> None:
@@ -191,8 +177,6 @@ def remove(root: Path, home: Path) -> None:
         claude_settings.edit(home, restore, drop_if_empty=not receipt.had_file)
         audit(home, "remove")
     files.delete(home, _RECEIPT)
-    if not (home / places.LOCAL_SETTINGS).exists():
-        _exclude(home, bytes)
     if _SKILL_MARK in (read_bytes(home / SKILL) or b""):
         files.delete(home, SKILL)
         files.delete(home, f"{SKILL_FOLDER}/.gitignore")

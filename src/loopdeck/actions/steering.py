@@ -53,6 +53,8 @@ def pause(view: Snapshot, loop: Loop, seconds: float | None = None) -> Message:
         runner.suspend(root, loop)
         audit(root, "pause", loop)
         return msg("done.runner_paused")
+    if loop.pause != "off" and loop.control and loop.control.pause and loop.control.pause.guard:
+        return msg("done.already_paused")  # only `resume` overrides a guard
     until = now + seconds if seconds else None
     with editing_control(root, loop) as control:
         control.pause = Pause(now, until)

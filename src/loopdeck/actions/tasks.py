@@ -20,7 +20,7 @@ def set_task(reader: Reader, which: str | Task, state: State) -> Message:
     def find(tasks: list[Task]) -> Task:
         if isinstance(which, str):
             return find_task(tasks, which)
-        return plan.find_claimed(tasks, plan.claim(which))
+        return plan.find_seen(tasks, which)
 
     task = plan.set_state(reader, view.plan.path, find, state)
     audit(reader.root, "task", view.loop, f"{task.label} {state}")

@@ -14,6 +14,7 @@ from loopdeck import places
 from loopdeck.actions import files, locks
 from loopdeck.actions import plan as plan_file
 from loopdeck.actions.store import audit
+from loopdeck.cycle.check import BrokenPlan, check, check_text, read_plan
 from loopdeck.cycle.pack import make_pack
 from loopdeck.model.checkpoint import CycleRecord, Result
 from loopdeck.model.control import DEFAULT_MAX_CYCLES, PRESETS, Ledger, Options, Outcome
@@ -23,19 +24,19 @@ from loopdeck.model.message import Refusal, Unreadable, msg
 from loopdeck.model.picture import Snapshot
 from loopdeck.model.plan import Plan, State, Task
 from loopdeck.model.process import Process
-from loopdeck.rules import plateau, tasks
+from loopdeck.rules import plateau
 from loopdeck.rules.locks import has_ended_a_run
 from loopdeck.snapshot.reader import Reader
 from loopdeck.sources import git, plugin, processes, stored
-from loopdeck.sources.files import read_text
 
 _STATES: dict[Result, State] = {"done": "done", "failed": "todo", "blocked": "blocked"}
-_FATAL_DOUBTS = ("plan.conflict", "plan.unclosed")
+_OPEN = ("todo", "wip")
+_FINAL = ("operator", "plateau", "cycle_limit")  # endings that no edit of the plan undoes
 _SUMMARY_LIMIT = 2000
 
 
-class BrokenPlan(Refusal):
-    pass
+class _Mistyped(Refusal):
+    """Another loop was asked for in vain. The one under way keeps its lock and its count."""
 
 
 def caller() -> Process:
@@ -64,10 +65,10 @@ class Steps:
         """Changes nothing, and needs no client."""
         ledger = self._ledger()
         ledger = ledger if ledger and not ledger.outcome else None
-        plan = self._plan(ledger.options if ledger else Options())
+        plan = read_plan(self._reader, ledger.options if ledger else Options(), under_way=True)
         if ledger is None:
             return make_pack(self._reader.read(), plan.path, plan.next, None, None)
-        return self._pack(ledger, plan, self._claimed(ledger, plan) or plan.next)
+        return self._pack(ledger, plan, _claimed(ledger, plan) if ledger.task else plan.next)
 
     def begin(self, options: Options) -> ResumePack | End:
         client = caller()
@@ -75,6 +76,8 @@ class Steps:
             locks.take(self._reader, client, self._session, options.selection or "all")
             try:
                 return self._begin(client, options)
+            except _Mistyped:
+                raise
             except Refusal:
                 locks.release(self._root, client)
                 raise
@@ -82,22 +85,35 @@ class Steps:
                 self._reader.save()
 
     def _begin(self, client: Process, options: Options) -> ResumePack | End:
-        if (old := self._ledger()) and old.closing:
-            with suppress(BrokenPlan):
+        old = self._ledger()
+        if old and old.closing:
+            try:
                 self._close(old, old.closing)
-        ledger = self._continued(old, client, options)
+            except Refusal:
+                if old.closing and options.plan == old.options.plan:  # it would be done again
+                    raise
+                old = None
+        if old and old.outcome in _FINAL and self._is_repeated(old, client, options):
+            locks.release(self._root, client)
+            return End(old.outcome, old.done)
+        running = old is not None and self._is_running(old, client)
+        ledger = self._continued(old, client, options, running)
         try:
-            plan = self._plan(ledger.options, check=True)
-        except BrokenPlan:
+            plan = read_plan(self._reader, ledger.options, under_way=ledger.under_way)
+            check(self._root, plan, ledger)
+        except BrokenPlan as broken:
+            if old and running and ledger.started_at != old.started_at:
+                raise _Mistyped(broken.message.code, **broken.message.params) from broken
             self._finish(ledger, client, "broken_plan")
             raise
-        task = self._claimed(ledger, plan) or plan.next
-        outcome = self._reason_to_end(ledger, plan, self._own_loop(client))
-        if outcome or task is None:
-            return self._finish(ledger, client, outcome or "nothing_runnable")
+        task = _claimed(ledger, plan)
+        if not (task and task.state in _OPEN):  # else its cycle has yet to end
+            task, outcome = plan.next, self._reason_to_end(ledger, plan, self._own_loop(client))
+            if outcome or task is None:
+                return self._finish(ledger, client, outcome or "nothing_runnable")
         if ledger.task is None:
             ledger.base_commit = self._head()
-        ledger.task = plan_file.claim(task)
+        ledger.task = plan_file.claim(plan.tasks, task)
         self._save(ledger)
         if not plan_file.is_bare_checkbox(task):  # it has no way to say so; the ledger does
             self._mark(ledger, plan, "wip")
@@ -107,7 +123,7 @@ class Steps:
         client = caller()
         with files.exclusively(self._root, "cycle"):
             ledger = self._ledger()
-            mine = ledger is not None and (ledger.pid, ledger.start) == (client.pid, client.start)
+            mine = ledger is not None and _belongs_to(ledger, client)
             foreign = ledger and not mine and not ledger.outcome
             if ledger and foreign and processes.is_running(ledger.pid, ledger.start):
                 why = msg("lock.running", pid=ledger.pid)
@@ -145,16 +161,23 @@ class Steps:
         """Each step can be repeated, and the ledger is cleared last."""
         if record not in stored.read_records(self._root)[0]:
             files.append_line(self._root, places.CHECKPOINT_LOG, msgspec.json.encode(record))
+        plan = read_plan(self._reader, ledger.options, under_way=True)
+        check_text(plan)
+        unmarked = None
         try:
-            self._mark(ledger, self._plan(ledger.options, check=True), _STATES[record.result])
+            self._mark(ledger, plan, _STATES[record.result])
         except Refusal as refusal:
-            if refusal.message.code != "task.unknown":  # else the cycle has archived it
+            if refusal.message.code != "task.cannot_edit":  # else trying again would not help
                 raise
+            unmarked = BrokenPlan("cycle.not_marked", task=record.task, why=refusal.message)
         ledger.done, ledger.task, ledger.closing = record.cycle, None, None
         self._save(ledger)
+        if unmarked:
+            raise unmarked
 
     def _what_next(self, ledger: Ledger, client: Process) -> Sleep | End:
-        plan, view = self._plan(ledger.options), self._reader.read()
+        plan, view = read_plan(self._reader, ledger.options, under_way=True), self._reader.read()
+        check(self._root, plan, ledger)
         loop = self._own_loop(client)
         outcome = self._reason_to_end(ledger, plan, loop)
         if outcome != "operator" and self._on_a_plateau(ledger, view, loop):
@@ -195,70 +218,38 @@ class Steps:
         locks.release(self._root, client)
         return End(outcome, ledger.done)
 
-    def _continued(self, old: Ledger | None, client: Process, given: Options) -> Ledger:
+    def _is_running(self, old: Ledger, client: Process) -> bool:
+        loops = self._reader.runs().loops
+        ended = old.outcome or has_ended_a_run(loops, old.pid, old.started_at)
+        return _belongs_to(old, client) and not ended
+
+    def _is_repeated(self, old: Ledger, client: Process, given: Options) -> bool:
+        """Whether the turn that was told that the loop is over is asking again."""
+        own = (t.session for t in self._reader.runs().transcripts if t.session_id == self._session)
+        in_that_turn = any(s.turn == "open" and s.turn_at < (old.ended_at or 0) for s in own)
+        same_work = _scope(_merged(old.options, given)) == _scope(old.options)
+        return _belongs_to(old, client) and in_that_turn and same_work
+
+    def _continued(
+        self, old: Ledger | None, client: Process, given: Options, running: bool
+    ) -> Ledger:
         """The loop under way, if this is its next cycle, and otherwise a new one."""
         done, options = given.cycles_done or 0, replace(given, cycles_done=None)
-        fresh = Ledger(
+        if old and (running if given.cycles_done is None else not old.outcome):
+            merged = _merged(old.options, options)
+            if _scope(merged) == _scope(old.options):
+                done = max(done, old.done)
+                return replace(old, pid=client.pid, start=client.start, options=merged, done=done)
+        return Ledger(
             pid=client.pid, start=client.start, started_at=time.time(), options=options, done=done
         )
-        if old is None:
-            return fresh
-        if old.closing:  # its plan is broken, and its marker is still to be written
-            return replace(old, pid=client.pid, start=client.start, outcome=None, ended_at=None)
-        same_client = (old.pid, old.start) == (client.pid, client.start)
-        ended = old.outcome or has_ended_a_run(self._reader.runs().loops, old.pid, old.started_at)
-        if given.cycles_done is None and (ended or not same_client):
-            return fresh
-        named = {name: value for name, value in asdict(options).items() if value is not None}
-        merged = replace(old.options, **named)
-        if _scope(merged) != _scope(old.options) or (given.cycles_done is not None and old.outcome):
-            return fresh
-        done = max(done, old.done)
-        return replace(old, pid=client.pid, start=client.start, options=merged, done=done)
-
-    def _plan(self, options: Options, *, check: bool = False) -> Plan:
-        """The quick consistency check is `check`: can this plan be worked and edited safely?"""
-        try:
-            path = self._reader.progress.plan_path(options.plan)
-            name, text = self._reader.context.shown(path), read_text(path)
-            if text is None:
-                raise Unreadable(name, msg("file.missing"))
-            plan = tasks.judge_plan(
-                name, self._reader.progress.parser.parse(text), options.selection
-            )
-            if check:
-                self._check(plan, options)
-        except Refusal as refusal:
-            raise BrokenPlan("cycle.broken_plan", why=refusal.message) from refusal
-        return plan
-
-    def _check(self, plan: Plan, options: Options) -> None:
-        for doubt in plan.doubts:
-            if doubt.code in _FATAL_DOUBTS or not plan.tasks:
-                raise Unreadable(plan.path, doubt)
-        if not plan.tasks:
-            raise Unreadable(plan.path, msg("plan.no_tasks"))
-        if plan.circular:
-            raise Refusal(
-                "alert.plan_circular", circle=" → ".join([*plan.circular, plan.circular[0]])
-            )
-        tasks.select(plan.tasks, options.selection)
-        for task in plugin.contracted_tasks(self._root):
-            plugin.read_contract(self._root, task)
-
-    def _claimed(self, ledger: Ledger, plan: Plan) -> Task | None:
-        """The task of a cycle that began and did not end."""
-        with suppress(Refusal):
-            task = plan_file.find_claimed(plan.tasks, ledger.task) if ledger.task else None
-            return task if task and task.state in ("todo", "wip") else None
-        return None
 
     def _mark(self, ledger: Ledger, plan: Plan, state: State) -> None:
-        if ledger.task:
+        """Leaves alone a task that has meanwhile been archived, blocked, dropped or finished."""
+        task = _claimed(ledger, plan)
+        if ledger.task and task and task.state in _OPEN:
             find = partial(plan_file.find_claimed, wanted=ledger.task)
-            # A failure must not undo the operator's blocking or dropping it meanwhile.
-            if state != "todo" or find(plan.tasks).state not in ("blocked", "dropped"):
-                plan_file.set_state(self._reader, plan.path, find, state)
+            plan_file.set_state(self._reader, plan.path, find, state)
 
     def _pack(self, ledger: Ledger, plan: Plan, task: Task | None) -> ResumePack:
         limit = ledger.options.max_cycles or DEFAULT_MAX_CYCLES
@@ -283,6 +274,21 @@ class Steps:
 
     def _save(self, ledger: Ledger) -> None:
         files.write(self._root, places.LEDGER, msgspec.json.encode(ledger))
+
+
+def _claimed(ledger: Ledger, plan: Plan) -> Task | None:
+    """The task of a cycle that began and did not end."""
+    with suppress(Refusal):
+        return plan_file.find_claimed(plan.tasks, ledger.task) if ledger.task else None
+    return None
+
+
+def _belongs_to(ledger: Ledger, client: Process) -> bool:
+    return (ledger.pid, ledger.start) == (client.pid, client.start)
+
+
+def _merged(old: Options, given: Options) -> Options:
+    return replace(old, **{k: v for k, v in asdict(given).items() if v is not None})
 
 
 def _scope(options: Options) -> tuple[str, str | None]:

@@ -1,6 +1,8 @@
 """Decides what becomes of a wake-up: let it through, hold it, block it, or change its delay."""
 
 import json
+import os
+import signal
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -24,9 +26,13 @@ from loopdeck.text import say, use_language
 Json = dict[str, Any]
 _FIRE_RECORD_LAG = 0.3  # it reaches the disk after the hook has started
 _SLOW_DISK = 2.0
+_PATIENCE = 30
 
 
 def answer(name: str, data: bytes, roots: list[str], started: float) -> bytes:
+    # Claude Code waits a year for this hook, so only a hold may take long.
+    signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
+    signal.alarm(_PATIENCE)
     payload = json.loads(data)
     for root in roots:
         gate = _Gate(Path(root), payload["session_id"], started)
@@ -74,23 +80,37 @@ class _Gate:
         self._look()
         stopped_jobs = {job for c in self._controls.runs.values() for job in c.stop_crons}
         asked = self.loop and (self.loop.pause != "off" or self.loop.stop != "off")
-        guard = None if asked else self._tripped_guard()
-        if not (asked or guard or stopped_jobs):
+        guarded = self._reader.settings().guards != Guards() and self._may_be_wakeup(prompt)
+        if not (asked or guarded or stopped_jobs):
             return None
 
-        is_wakeup = self._is_wakeup(prompt)
+        guard = self._tripped_guard() if guarded and not asked else None
+        is_wakeup = bool(asked or guard or stopped_jobs) and self._is_wakeup(prompt)
         fires = (fire for fire in self._session.fires if prompt in fire.prompts)
         if any(fire.job_id in stopped_jobs for fire in fires):
             return self._refusal()
         if not (is_wakeup and (loop := self.loop)):
             return None
-        if guard:
+        ending = "stopped" if loop.stop != "off" else None
+        if not ending and loop.pause != "off":
+            ending = hold(self._root, loop)
+            guard = self._tripped_guard() if ending == "resumed" else None
+        if guard and ending != "stopped":
             with editing_control(self._root, loop) as control:
                 control.pause = Pause(time.time(), guard=guard)
             audit(self._root, "guard", loop, guard)
-        if loop.stop != "off" or ((guard or loop.pause != "off") and hold(self._root, loop)):
-            return self._stop(loop)
-        return None
+            ending = hold(self._root, loop)
+        return self._stop(loop) if ending == "stopped" else None
+
+    def _may_be_wakeup(self, prompt: str) -> bool:
+        """Spares a typed prompt the reading of the whole project."""
+        loop = self.loop
+        return loop is not None and bool(
+            loop.crons
+            or self._session.fires
+            or rules.is_expected(prompt, loop)
+            or rules.is_due(loop, time.time())
+        )
 
     def _tripped_guard(self) -> Guard | None:
         if self.loop is None or self._reader.settings().guards == Guards():

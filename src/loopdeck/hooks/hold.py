@@ -6,6 +6,7 @@ import sys
 import time
 from itertools import count
 from pathlib import Path
+from typing import Literal
 
 from loopdeck import places
 from loopdeck.actions.store import audit, editing_control, editing_controls
@@ -20,8 +21,12 @@ _POLL = 0.1
 _SLOW_CHECKS = 5  # polls between looks at the client and the settings
 
 
-def hold(root: Path, loop: Loop) -> bool:
-    """Waits for the pause to end, and says whether it ended in a stop."""
+Ending = Literal["resumed", "stopped", "abandoned"]
+
+
+def hold(root: Path, loop: Loop) -> Ending:
+    """Waits for the pause to end, and says how it did."""
+    watchdog = signal.alarm(0)
     me = processes.probe(os.getpid())
     assert me
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
@@ -34,14 +39,15 @@ def hold(root: Path, loop: Loop) -> bool:
         audit(root, "held", loop)
     ended = False
     try:
-        stopped = _wait(root, loop)
+        ending = _wait(root, loop)
         ended = True
     finally:
         _let_go(root, loop, ended=ended)
-    return stopped
+    signal.alarm(watchdog)
+    return ending
 
 
-def _wait(root: Path, loop: Loop) -> bool:
+def _wait(root: Path, loop: Loop) -> Ending:
     pid = os.environ.get("CLAUDE_PID", "")
     client = processes.probe(int(pid) if pid.isdecimal() else loop.pid)
     parent, was_installed = os.getppid(), _is_installed(root)
@@ -51,9 +57,9 @@ def _wait(root: Path, loop: Loop) -> bool:
         if (current := stamp(root / places.CONTROLS)) != seen:
             seen, control = current, stored.read_controls(root).runs.get(loop.id)
         if control and control.stop_at and control.stop_at > loop.invoked_at:
-            return True
+            return "stopped"
         if active_pause(control, time.time()) is None:
-            break
+            return "resumed" if control else "abandoned"
         # A killed client does not take its hooks with it.
         if poll % _SLOW_CHECKS == 0 and (
             os.getppid() != parent
@@ -62,7 +68,7 @@ def _wait(root: Path, loop: Loop) -> bool:
         ):
             break
         time.sleep(_POLL)
-    return False
+    return "abandoned"
 
 
 def _is_installed(root: Path) -> bool:

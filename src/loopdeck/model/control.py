@@ -87,6 +87,8 @@ class Claim(Struct, frozen=True):
     title: str
     phase: str
     line: Count | None
+    neighbours: tuple[str, str] = ("", "")  # the labels of the tasks before and after it
+    has_twin: bool = False
 
 
 class Ledger(Struct, kw_only=True):
@@ -103,3 +105,7 @@ class Ledger(Struct, kw_only=True):
     closing: CycleRecord | None = None  # a `cycle end` that may have been cut short
     outcome: Outcome | None = None
     ended_at: Instant | None = None
+
+    @property
+    def under_way(self) -> bool:
+        return bool(self.done or self.task)

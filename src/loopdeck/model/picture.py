@@ -129,6 +129,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     finished_jobs: list[Job] = []
     plateau: Plateau | None = None
     guards: list[GuardReading] = []
+    unsteerable: Message | None = None  # why a guard could not record its pause
     alerts: list[Alert] = []
     problems: list[Problem] = []
 

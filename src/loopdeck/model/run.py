@@ -76,6 +76,7 @@ class Cycle(Struct, omit_defaults=True):
     cold: bool = False
     errored: bool = False
     edited_plan: bool = False
+    moved_tasks: bool = False  # or may have: the edit was more than rewording
     failure: str = ""
     failed_command: str = ""
     quiet_from: float = 0.0
@@ -87,6 +88,7 @@ class Run(Struct):
     kind: Kind = "wakeup"
     invocation: str = ""
     invoked_at: float = 0.0
+    replaced_at: float = 0.0  # when another loop's command was typed over its sleep
     wakeup: Wakeup | None = None
     last_wakeup: Wakeup | None = None
     crons: list[CronJob] = []
@@ -124,6 +126,7 @@ class Call(Struct, gc=False):
     description: str = ""
     prompt: str = ""
     timeout: float | None = None
+    rewords: bool = False  # an edit that leaves every state in its text as it was
 
 
 class Session(Struct):
@@ -171,6 +174,7 @@ class Subagent(Struct, frozen=True):
     last_at: float
     usage: Usage
     edited_plan: bool
+    moved_tasks: bool
     doing: str
 
 

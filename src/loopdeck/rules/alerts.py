@@ -10,6 +10,7 @@ from loopdeck.model.settings import Guards, Thresholds
 from loopdeck.model.units import HOUR, MINUTE
 from loopdeck.rules.controls import MEANS
 from loopdeck.rules.locks import will_block
+from loopdeck.rules.state import choose
 
 _CRITICAL = ("dead", "overdue", "errored", "pause_failed", "stop_failed", "two_loops")
 _NAMES_SHOWN = 5
@@ -32,25 +33,30 @@ def is_forgotten(loop: Loop, limits: Thresholds, now: float) -> bool:
 
 def find_alerts(view: Snapshot) -> list[Alert]:
     shown, limits = view.loop, view.settings.alerts
-    if shown and is_forgotten(shown, limits, view.at):
-        return []
-    alerts = [*_locks(view), *_tests(view), *_jobs(view)]
-    if shown:
-        for loop in _concurrent(view, shown):
+    forgotten = shown is not None and is_forgotten(shown, limits, view.at)
+    since = view.at - limits.forget_after_hours * HOUR if forgotten else 0
+    alerts = [*_locks(view, since), *_tests(view), *_jobs(view)]
+    if shown and not forgotten:
+        loops = _concurrent(view, shown)
+        for loop in loops:
             alerts += [*_state(loop, limits, view.at), *_requests(loop, view)]
-        alerts += [*_two_loops(view), *_plan(shown, view), *_money(shown, view)]
+        worker = next((loop for loop in loops if loop.works_plan), shown)
+        alerts += [*_two_loops(view), *_plan(worker, view), *_money(shown, view)]
     return sorted(alerts, key=lambda alert: SEVERITIES.index(alert.severity))
 
 
 def _concurrent(view: Snapshot, shown: Loop) -> list[Loop]:
-    """A run that died before the one shown began has been restarted, and is no news."""
+    """A run that died before the one shown began has been restarted, unless that one only polls."""
+    workers = [] if shown.works_plan else [loop for loop in view.loops if loop.works_plan]
+    worker = choose(workers)
     return [shown] + [
         loop
         for loop in view.loops
         if loop.id != shown.id
         and not is_forgotten(loop, view.settings.alerts, view.at)
         and (
-            (loop.live and loop.liveness == "alive")
+            loop is worker
+            or (loop.live and loop.liveness == "alive")
             or max(loop.last_at, loop.next_wakeup or 0) > shown.started_at
         )
     ]
@@ -135,11 +141,11 @@ def _two_loops(view: Snapshot) -> Iterator[Alert]:
             yield _alert("two_loops", names, msg("alert.two_loops", names=names))
 
 
-def _locks(view: Snapshot) -> Iterator[Alert]:
+def _locks(view: Snapshot, since: float) -> Iterator[Alert]:
     for lock in view.locks:
         name, key = lock.file.name, lock.file.identity
         fix = msg(f"fix.lock_{lock.verdict}", name=name)
-        if lock.verdict == "stale":
+        if lock.verdict == "stale" and lock.file.taken_at >= since:
             message = msg("alert.stale_lock", name=name, evidence=lock.evidence)
             yield _alert("stale_lock", key, message, fix, f"loopdeck unlock {name}")
         if any(will_block(lock, loop) for loop in view.loops):
@@ -150,12 +156,14 @@ def _plan(loop: Loop, view: Snapshot) -> Iterator[Alert]:
     plan = view.task_list
     if loop.ending == "broken_plan":
         yield _alert("plan_stuck", loop.id, msg("alert.plan_broken"), msg("fix.plan_broken"))
-    if (plateau := view.plateau) and (loop.live or loop.ending == "plateau"):
+    if (plateau := view.plateau) and loop is view.loop and (loop.live or loop.ending == "plateau"):
         what = msg(f"plateau.{plateau.kind}", cycles=plateau.cycles, subject=plateau.subject)
         code = "alert.plateau" if plateau.cost is None else "alert.plateau_cost"
         yield _alert("plateau", loop.id, msg(code, what=what, cost=plateau.cost))
     if not (plan and plan.tasks and loop.works_plan) or loop.stop != "off":
         return
+    if loop is not view.loop and (loop.options.plan or loop.options.selection not in (None, "all")):
+        return  # the plan in view is not the part that it works
     between_cycles = loop.live and not loop.in_cycle
     ran_dry = loop.ending in ("lapsed", "no_remaining_tasks", "nothing_runnable")
     if plan.circular and (loop.live or ran_dry):
@@ -187,6 +195,9 @@ def _money(loop: Loop, view: Snapshot) -> Iterator[Alert]:
     elif view.claude.hooks != "installed":
         message = msg("alert.guard_hooks", why=msg(f"hooks.{view.claude.hooks}"))
         yield _alert("guard_inactive", "hooks", message, msg("fix.hooks"))
+    elif view.unsteerable:
+        message = msg("alert.guard_state", why=view.unsteerable)
+        yield _alert("guard_inactive", "state", message, msg("fix.guard_state"))
     elif view.spending and any(reading.value is None for reading in view.guards):
         model = ", ".join(view.spending.unpriced)
         message, fix = msg("alert.guard_price", model=model), msg("fix.guard_price", model=model)

@@ -3,7 +3,7 @@
 import re
 import shlex
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from loopdeck.model.control import PRESETS, Options
 
@@ -11,15 +11,31 @@ PLAN_SKILLS = ("harness-loop", "loopdeck")
 _SKILL = re.compile(r"(?:^|\s)/(?:[\w-]+:)?(harness-loop|loopdeck|loop)(?=\s|$)")
 _PLAN_FILE = r"plans?\.md|plans/\S+\.md|tests\.json|feature_list\.json|prd\.json"
 _ABOUT_A_PLAN = re.compile(
-    rf"(?ai)\b(?:{_PLAN_FILE}|the plan|next (?:open )?(?:task|story|feature))\b"
+    rf"(?ai)\b(?:{_PLAN_FILE})\b"
+    r"|\b(?:(?:work|continu|follow|execut|implement|finish|complet|advanc|resum|carry)\w*"
+    r"|do|from|in)(?: \w+){0,2} the plan\b(?! (?:job|step|stage|output|run|check))"
+    r"|\bnext (?:\w+ )?(?:task|story)\b|\bnext feature\b(?! (?:branch|flag|release))"
     "|プラン|計画|次のタスク"
 )
 _NAMES_A_PLAN = re.compile(rf"(?ai)\b(?:{_PLAN_FILE})\b")
-_WRITES = re.compile(r"\b(?:sed|perl) -\w*i|\b(?:python3?|tee|mv|jq)\b|>")
+_WRITES_A_PLAN = re.compile(
+    r"(?ais)(?:\b(?:sed|perl) -\w*i.{0,500}|\b(?:tee|mv|sponge) [^|;&]{0,200}|> ?[^\s|;&]{0,200})"
+    rf"\b(?:{_PLAN_FILE})\b|\.write(?:_text)?\(|writeFileSync\(|json\.dump\("
+)
+_NOT_A_RUN = ("status", "stop", "help", "--help")
 
 
 def invokes_loop(prompt: str) -> bool:
-    return _SKILL.match(prompt) is not None
+    found = _SKILL.match(prompt)
+    return found is not None and prompt[found.end() :].strip().lower() not in _NOT_A_RUN
+
+
+def subject_of(prompt: str) -> object:
+    """What a loop works on, however its prompt is paced or counted."""
+    skill, options = parse_prompt(prompt)
+    if skill in PLAN_SKILLS:
+        return skill, options.selection or "all", options.plan
+    return _SKILL.sub("", prompt).strip()
 
 
 def is_about_a_plan(prompt: str) -> bool:
@@ -31,8 +47,15 @@ def edits_plan(tool: str, subject: str) -> bool:
         if "--result done" in subject:
             return True
         named = (".md" in subject or ".json" in subject) and _NAMES_A_PLAN.search(subject)
-        return bool(named and _WRITES.search(subject))
+        return bool(named and _WRITES_A_PLAN.search(subject))
     return tool in ("Edit", "MultiEdit", "Write") and _NAMES_A_PLAN.search(subject) is not None
+
+
+def command_stem(command: str) -> list[str]:
+    """The program and its subcommands, without the options and paths that narrow it down."""
+    words = re.split(r"&&|;", command.partition("|")[0])[-1].split()
+    stem = list(takewhile(str.isalpha, words[1:3]))
+    return [*words[:1], *(stem or words[1:3] * (words[1:2] == ["-m"]))]
 
 
 @lru_cache(maxsize=32)

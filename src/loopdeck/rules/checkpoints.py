@@ -15,6 +15,7 @@ _SHORT_HASH = 7
 _RIVALS = 20
 _CYCLE_TITLE = re.compile(r"[\w-]+ cycle \d+/\d+\s*[:：]\s*(\S+)")
 _COMMIT = re.compile(r"(?i:commit|コミット)[\s:：=`]*([0-9a-f]{7,40})(?![0-9a-zA-Z])")
+_HASH = re.compile(r"(?a)\b[0-9a-f]{7,40}\b")
 _WORD = re.compile(r"[A-Za-z0-9][\w.-]*\w")
 # Whose title is best, first.
 _RANK = {"loopdeck": 0, "memory": 1, "transcript": 2, "git": 3, "runner": 4, "plugin": 5}
@@ -24,22 +25,30 @@ def merge(rows: list[Checkpoint], tasks: list[Task]) -> list[Checkpoint]:
     """Newest first."""
     titles = {task.id: task.title for task in tasks if task.id}
     by_hash = {found: task.id for task in tasks for found in _hashes(task.note)}
-    merged: list[Checkpoint] = []
+    commits = {row.commit[:_SHORT_HASH] for row in rows if row.commit} | by_hash.keys()
+    merged: dict[int, Checkpoint] = {}
     by_key: dict[tuple[str, float], list[int]] = {}
-    for raw in sorted(rows, key=lambda row: (_RANK[row.sources[0]], row.at)):
-        row = _described(raw, titles, by_hash)
+    for number, raw in enumerate(sorted(rows, key=lambda row: (_RANK[row.sources[0]], row.at))):
+        row = _described(raw, titles, by_hash, commits)
         keys = {key for shift in (-1, 0, 1) for key in _keys(row, shift)}
-        nearby = sorted({n for key in keys for n in by_key.get(key, [])[-_RIVALS:]})
-        candidates = (n for n in nearby if _same(merged[n], row))
-        position = min(candidates, key=lambda n: abs(merged[n].at - row.at), default=None)
-        if position is None:
-            position = len(merged)
-            merged.append(row)
-        else:
-            merged[position] = _joined(merged[position], row)
-        for key in _keys(row):
+        nearby = {n for key in keys for n in by_key.get(key, [])[-_RIVALS:] if n in merged}
+        same = [n for n in sorted(nearby) if _same(merged[n], row)]
+        same.sort(key=lambda n: abs(merged[n].at - row.at))
+        position = same[0] if same else number
+        merged[position] = _joined(merged[position], row) if same else row
+        for other in same[1:]:  # this row shows that those two are one
+            if _fit(merged[position], merged[other]):
+                position, other = sorted((position, other))
+                merged[position] = _joined(merged[position], merged.pop(other))
+        for key in {*_keys(row), *_keys(merged[position])}:
             by_key.setdefault(key, []).append(position)
-    return sorted(merged, key=lambda row: row.at)[::-1]
+    return sorted(merged.values(), key=lambda row: row.at)[::-1]
+
+
+def _fit(a: Checkpoint, b: Checkpoint) -> bool:
+    commits = {row.commit[:_SHORT_HASH] for row in (a, b) if row.commit}
+    tasks = {a.task, b.task} - {None}
+    return set(a.sources).isdisjoint(b.sources) and len(commits) < 2 and len(tasks) < 2
 
 
 def _hashes(note: str) -> list[str]:
@@ -48,11 +57,12 @@ def _hashes(note: str) -> list[str]:
 
 
 def _described(
-    row: Checkpoint, titles: dict[str, str], by_hash: dict[str, str | None]
+    row: Checkpoint, titles: dict[str, str], by_hash: dict[str, str | None], commits: set[str]
 ) -> Checkpoint:
     commit, task = row.commit, row.task
     if not commit and row.sources[0] in ("memory", "transcript"):
-        commit = (named := _COMMIT.search(row.text)) and named[1]
+        known = (found for found in _HASH.findall(row.text) if found[:_SHORT_HASH] in commits)
+        commit = named[1] if (named := _COMMIT.search(row.text)) else next(known, None)
     if not task and (cycle := _CYCLE_TITLE.match(row.title)):
         task = cycle[1].rstrip(":：")
     task = task or by_hash.get((commit or "")[:_SHORT_HASH])

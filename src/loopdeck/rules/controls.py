@@ -72,6 +72,9 @@ def with_requests(loop: Loop, run: Run, control: Control | None, now: float) -> 
     if not loop.live:
         return replace(loop, stop="confirmed" if stop == "requested" else "off")
 
+    if run.replaced_at and (loop.in_turn or (loop.armed_at or 0) >= run.replaced_at):
+        control = _asked_since(control, run.replaced_at)
+
     pause: PauseState = "off"
     if asked := active_pause(control, now):
         failed = woken_after(asked.at)
@@ -87,6 +90,15 @@ def with_requests(loop: Loop, run: Run, control: Control | None, now: float) -> 
         else:
             pace = "failed" if armed_after > _HOOK_RELOAD else "requested"
     return replace(loop, control=control, pause=pause, pace=pace, stop=stop)
+
+
+def _asked_since(control: Control, moment: float) -> Control:
+    pause, pace = control.pause, control.pace
+    return replace(
+        control,
+        pause=pause if pause and pause.at > moment else None,
+        pace=pace if pace and pace.at > moment else None,
+    )
 
 
 def is_wakeup(prompt: str, loop: Loop, session: Session, now: float) -> bool:

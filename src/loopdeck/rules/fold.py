@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from loopdeck.model import events as ev
-from loopdeck.model.run import STOP_SIGNATURE, ApiError, CronJob, Cycle, Fire, Session, Wakeup
+from loopdeck.model.run import STOP_SIGNATURE, ApiError, CronJob, Cycle, Fire, Run, Session, Wakeup
 from loopdeck.rules import fold_work as work
-from loopdeck.rules.arguments import invokes_loop, parse_prompt
+from loopdeck.rules.arguments import invokes_loop, parse_prompt, subject_of
 from loopdeck.rules.fold_runs import (
     begin_run,
     begin_stretch,
@@ -97,11 +97,20 @@ def _wake(session: Session, event: ev.Prompt) -> None:
             run.crons.remove(job)
         if not run.wakeup:
             run.kind = "cron"
-    elif run.wakeup and run.wakeup.armed_at <= fired_at + 1:
+    elif run.wakeup and _is_its_wakeup(run.wakeup, event.text, fired_at, job_id):
+        if run.wakeup.armed_at < run.replaced_at:  # the other loop never began
+            run.replaced_at = 0.0
         cycle.due, run.wakeup = run.wakeup.due, None
     run.wakes += 1
     run.woken_at, run.error, run.owns_turn = event.at, None, True
     session.just_woken = True
+
+
+def _is_its_wakeup(wakeup: Wakeup, prompt: str, fired_at: float, job_id: str) -> bool:
+    """Else it is a tick of a job that another session made, or one that was already queued."""
+    scheduled = wakeup.prompt.strip()
+    matches = not job_id or scheduled in ("", prompt) or scheduled.startswith("<<")
+    return wakeup.armed_at <= fired_at + 1 and (matches or fired_at > wakeup.due - EARLY_FIRE)
 
 
 def _close_fire(session: Session, fire_id: str) -> Fire | None:
@@ -130,8 +139,15 @@ def _typed(session: Session, event: ev.Prompt) -> None:
     else:
         begin_stretch(session, None, cycle)
     if run and starts_loop:
+        if run.wakeup and not run.crons and _is_another_loop(run, event.text):
+            run.replaced_at = event.at
         run.invocation, run.invoked_at = event.text, event.at
     session.just_woken = False
+
+
+def _is_another_loop(run: Run, prompt: str) -> bool:
+    known = (run.invocation, run.wakeup.prompt if run.wakeup else "")
+    return subject_of(prompt) not in map(subject_of, known)
 
 
 def _notified(session: Session, event: ev.Prompt) -> None:

@@ -43,6 +43,7 @@ def begin_stretch(session: Session, run: Run | None, cycle: Cycle) -> None:
         oldest.count += absorbed.count
         oldest.ended_at = absorbed.ended_at
         oldest.edited_plan |= absorbed.edited_plan
+        oldest.moved_tasks |= absorbed.moved_tasks
 
 
 def begin_run(session: Session, cycle: Cycle) -> Run:

@@ -6,7 +6,7 @@ from loopdeck.model import events as ev
 from loopdeck.model.checkpoint import CHECKPOINT_TOOL, Checkpoint
 from loopdeck.model.run import CacheUse, Call, Job, Session
 from loopdeck.model.usage import LIFETIME_SECONDS, Replay, Tokens
-from loopdeck.rules.arguments import edits_plan, invokes_loop, parse_prompt
+from loopdeck.rules.arguments import command_stem, edits_plan, invokes_loop, parse_prompt
 from loopdeck.rules.fold_runs import (
     current_stretch,
     cycle_start,
@@ -48,8 +48,8 @@ def reply(session: Session, event: ev.Reply) -> None:
         stretch = current_stretch(session)
         for call in event.calls:
             session.calls[call.id] = call
-            if not stretch.edited_plan and edits_plan(call.tool, call.subject):
-                stretch.edited_plan = True
+            if not stretch.moved_tasks and edits_plan(call.tool, call.subject):
+                stretch.edited_plan, stretch.moved_tasks = True, not call.rewords
         if len(session.calls) > _KEPT_JOBS:
             del session.calls[next(iter(session.calls))]
     if event.said:
@@ -141,7 +141,7 @@ def returned(session: Session, event: ev.Returned) -> None:
 def _command_returned(session: Session, call: Call, event: ev.Returned) -> None:
     cycle = current_stretch(session)
     if event.error is None:
-        if call.subject == cycle.failed_command:
+        if cycle.failure and command_stem(call.subject) == command_stem(cycle.failed_command):
             cycle.failure = cycle.failed_command = ""
         return
     lines = [line.strip() for line in event.error.splitlines()]

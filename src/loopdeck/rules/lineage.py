@@ -60,6 +60,7 @@ def _join(old: Run, new: Run) -> Run:
         cycles=old.cycles + new.cycles,
         invocation=new.invocation or old.invocation,
         invoked_at=new.invoked_at or old.invoked_at,
+        replaced_at=new.replaced_at or old.replaced_at,
         wakeup=old.wakeup if same and new.wakeup else new.wakeup,
         last_wakeup=old.wakeup if same else new.last_wakeup or old.last_wakeup,
         crons=[
@@ -152,4 +153,9 @@ def whole_cycles(run: Run, subagents: list[Subagent], until: float) -> list[Cycl
 
 def _with(cycle: Cycle, more: Cycle | Subagent) -> Cycle:
     usage = add_usage(dict(cycle.usage), more.usage)
-    return replace(cycle, usage=usage, edited_plan=cycle.edited_plan or more.edited_plan)
+    return replace(
+        cycle,
+        usage=usage,
+        edited_plan=cycle.edited_plan or more.edited_plan,
+        moved_tasks=cycle.moved_tasks or more.moved_tasks,
+    )

@@ -3,18 +3,29 @@
 from loopdeck.model.loop import Loop
 from loopdeck.model.message import Message, msg
 from loopdeck.model.process import LOOP_LOCK, Client, Lock, LockFile, Verdict
+from loopdeck.model.run import Transcript
 from loopdeck.rules.lineage import liveness_of
 
 BEING_TAKEN = 10
 _ROUNDING = 2  # the plugin writes whole seconds
 
 
-def judge_lock(file: LockFile, loops: list[Loop], clients: list[Client], now: float) -> Lock:
-    return Lock(file, *_verdict(file, loops, clients, now))
+def judge_lock(
+    file: LockFile,
+    loops: list[Loop],
+    clients: list[Client],
+    transcripts: list[Transcript],
+    now: float,
+) -> Lock:
+    return Lock(file, *_verdict(file, loops, clients, transcripts, now))
 
 
 def _verdict(
-    file: LockFile, loops: list[Loop], clients: list[Client], now: float
+    file: LockFile,
+    loops: list[Loop],
+    clients: list[Client],
+    transcripts: list[Transcript],
+    now: float,
 ) -> tuple[Verdict, Message]:
     if file.fault == "not_a_folder":
         return "uncertain", msg("lock.not_a_folder")
@@ -35,10 +46,21 @@ def _verdict(
     if owner := next((loop for loop in loops if loop.live and _could_own(loop, file)), None):
         return "uncertain", msg("lock.could_be_owned", proof=proof, owner=owner.name)
     known = {session for loop in loops for session in loop.sessions}
+    # A loop started in prose is no run until its first turn schedules a wake-up.
+    busy = {
+        each.session_id
+        for each in transcripts
+        if each.session.turn == "open" and not _started_after(each.session.turn_at, file)
+    }
     for client in clients:
-        named = client.session_id == file.session_id and client.session_id not in known
-        if named and liveness_of(client) != "gone" and not _started_after(client.started_at, file):
-            return "uncertain", msg("lock.could_be_owned", proof=proof, owner=file.session_id)
+        name = client.session_id
+        could_own = name in busy or (name == file.session_id and name not in known)
+        if (
+            could_own
+            and liveness_of(client) != "gone"
+            and not _started_after(client.started_at, file)
+        ):
+            return "uncertain", msg("lock.could_be_owned", proof=proof, owner=name[:8])
     if file.fault == "unparsable" and file.maker == "plugin":
         return "uncertain", msg("lock.unparsable_gone", proof=proof)
     return "stale", msg("lock.no_owner", proof=proof)

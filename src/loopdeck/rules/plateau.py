@@ -84,8 +84,10 @@ def find_plateau(
         if any(row.result in ("done", "blocked") and row.at >= since for row in checkpoints):
             return False
         advanced = advanced_since(since)
-        if advanced is None:
-            return not any(c.edited_plan for c in loop.cycles if c.started_at >= since)
+        cycles = [cycle for cycle in loop.cycles if cycle.started_at >= since]
+        if advanced is not False and any(cycle.edited_plan for cycle in cycles):
+            # Git cannot date a change that was never committed.
+            return not any(cycle.moved_tasks for cycle in cycles)
         return not advanced
 
     results = [row for row in reversed(checkpoints) if row.result and row.at >= loop.started_at]

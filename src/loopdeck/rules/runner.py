@@ -90,6 +90,28 @@ def judge_runner(
     )
 
 
+def earlier_runs(log: list[tuple[str, float, Checkpoint]], current: str | None) -> list[Loop]:
+    """The runner keeps a file only for its latest run, but its log has them all."""
+    by_run: dict[str, list[Cycle]] = {}
+    for run, start, done in log:
+        if run != current:
+            by_run.setdefault(run, []).append(Cycle(start, done.at))
+    return [
+        Loop(
+            id=run,
+            state="ended",
+            kind="runner",
+            live=False,
+            liveness="gone",
+            started_at=cycles[0].started_at,
+            last_at=cycles[-1].ended_at,
+            cycles_done=len(cycles),
+            cycles=cycles,
+        )
+        for run, cycles in by_run.items()
+    ]
+
+
 def _time_paused(steps: list[AuditEntry]) -> float:
     pairs = pairwise(steps)
     return sum(b.at - a.at for a, b in pairs if (a.action, b.action) == ("pause", "resume"))

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from loopdeck.model.checkpoint import Checkpoint
 from loopdeck.model.loop import Loop
 from loopdeck.model.picture import CycleCost, Spending
-from loopdeck.model.run import Cycle, Transcript
+from loopdeck.model.run import Cycle, Session, Transcript
 from loopdeck.model.units import HOUR, MINUTE
 from loopdeck.model.usage import NO_TOKENS, Tokens, Usage, add_usage
 from loopdeck.rules import prices
@@ -18,6 +18,11 @@ def usage_of(cycles: list[Cycle]) -> Usage:
     for cycle in cycles:
         add_usage(usage, cycle.usage)
     return usage
+
+
+def session_usage(session: Session) -> Usage:
+    cycles = [cycle for run in session.runs for cycle in run.cycles]
+    return add_usage(usage_of([session.chat, *cycles]), session.chat_usage)
 
 
 def cycle_costs(
@@ -60,7 +65,7 @@ def cycle_at(loop: Loop, starts: list[float], moment: float) -> int | None:
 def of_session(transcript: Transcript, models: prices.Models) -> Spending:
     """For a session in which no loop has run."""
     session = transcript.session
-    usage = add_usage(dict(session.chat_usage), session.chat.usage)
+    usage = session_usage(session)
     for agent in transcript.subagents:
         add_usage(usage, agent.usage)
     return _totals(usage, transcript, session.compactions, models)

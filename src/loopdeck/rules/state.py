@@ -17,7 +17,13 @@ from loopdeck.model.process import Client, Registry
 from loopdeck.model.run import Cycle, Run, Session
 from loopdeck.model.settings import Thresholds
 from loopdeck.rules import controls, cron
-from loopdeck.rules.arguments import PLAN_SKILLS, is_about_a_plan, pacing_name, parse_prompt
+from loopdeck.rules.arguments import (
+    PLAN_SKILLS,
+    is_about_a_plan,
+    pacing_name,
+    parse_prompt,
+    subject_of,
+)
 from loopdeck.rules.fold_runs import has_jobs
 from loopdeck.rules.lineage import Lineage, find_client, since_restart, whole_cycles
 
@@ -50,6 +56,8 @@ def judge_run(lineage: Lineage, around: Surroundings) -> Loop:
     running = client if liveness != "gone" else None
     started_at = running.started_at if running else None
     run, lost = since_restart(_without_deleted_jobs(lineage.run, around), started_at)
+    if latest and not lost:
+        run = _after_a_lapse(run, session)
     if not latest or (run.ending and lost):
         running, started_at = None, None
     lost = lost and run.ending in (None, "interrupted") and _was_unfinished(lineage.run, session)
@@ -60,7 +68,8 @@ def judge_run(lineage: Lineage, around: Surroundings) -> Loop:
     in_turn = open_here and _turn_is_running(session, running, now)
     own_turn = in_turn and run.owns_turn
     awaited = now - (session.notified_at or 0) < _NOTIFICATION_LAG
-    has_job = open_here and (has_jobs(session, run) or awaited)
+    left_behind = session.exited and session.turn != "open"  # a dev server, say
+    has_job = open_here and not left_behind and (has_jobs(session, run) or awaited)
     in_cycle = not run.wakeup and (
         own_turn and _ticked(run) if run.kind == "cron" else own_turn or has_job
     )
@@ -189,6 +198,20 @@ def _without_deleted_jobs(run: Run, around: Surroundings) -> Run:
         or around.now - job.armed_at < _FLUSH_LAG
     ]
     return run if len(kept) == len(run.crons) else replace(run, crons=kept)
+
+
+def _after_a_lapse(run: Run, session: Session) -> Run:
+    """A self-paced loop that has not rescheduled goes on only by a job that repeats."""
+    busy = run.owns_turn and session.turn != "closed"
+    if run.kind != "wakeup" or run.wakeup or run.error or busy or has_jobs(session, run):
+        return run
+    prompts = {
+        subject_of(run.invocation),
+        subject_of(run.last_wakeup.prompt if run.last_wakeup else ""),
+    }
+    if any(job.recurring or subject_of(job.prompt) in prompts for job in run.crons):
+        return replace(run, kind="cron")
+    return replace(run, crons=[]) if run.crons else run
 
 
 def _was_unfinished(run: Run, session: Session) -> bool:

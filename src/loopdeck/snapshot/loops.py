@@ -13,7 +13,7 @@ from loopdeck.model.run import Job, Transcript
 from loopdeck.model.settings import ClaudeSettings, Thresholds
 from loopdeck.rules import jobs
 from loopdeck.rules.lineage import link, liveness_of
-from loopdeck.rules.runner import judge_runner
+from loopdeck.rules.runner import earlier_runs, judge_runner
 from loopdeck.rules.state import Surroundings, judge_run
 from loopdeck.snapshot.clients import Clients
 from loopdeck.snapshot.section import Context
@@ -96,6 +96,8 @@ class LoopSection:
         path = context.path(runner.RUN_FILE)
         if file := context.file("loop", path, lambda: runner.read_runner(root)):
             loops.append(judge_runner(file, processes.probe(file.pid), log, around))
+        if since is not None:
+            loops += earlier_runs(log, file.run_id if file else None)
         results = [checkpoint for _, _, checkpoint in log]
         return Runs(loops, transcripts, clients.clients, around.audit, results, partial)
 

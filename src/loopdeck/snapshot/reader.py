@@ -8,30 +8,26 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from loopdeck import places
-from loopdeck.model.checkpoint import Checkpoint
 from loopdeck.model.loop import Loop
 from loopdeck.model.picture import Snapshot
-from loopdeck.model.plan import Plan
 from loopdeck.model.process import LOOP_LOCK, Client, Lock
 from loopdeck.model.run import Transcript
-from loopdeck.model.settings import ClaudeSettings, Settings
+from loopdeck.model.settings import ClaudeSettings, Guards, Settings
 from loopdeck.model.units import HOUR
 from loopdeck.rules import alerts, cache, checkpoints, guards, jobs, plateau, spending, state
 from loopdeck.rules.lineage import liveness_of
 from loopdeck.rules.locks import judge_lock
 from loopdeck.rules.spans import spans_of
+from loopdeck.snapshot.checkpoints import CheckpointSection
 from loopdeck.snapshot.clients import Clients
 from loopdeck.snapshot.loops import LoopSection, Runs
 from loopdeck.snapshot.progress import ProgressSection
 from loopdeck.snapshot.section import Context
-from loopdeck.sources import claude_settings, config, git, locks, memory, plugin, stored
+from loopdeck.sources import claude_settings, config, git, locks, plugin, stored
 from loopdeck.sources.claude_tasks import LIST_VARIABLE
 from loopdeck.sources.files import stamp
 
-CHECKPOINTS = 200
-_COMMITS = 50
 _LOCKS = 20
-_DATABASE_RETRY = 5
 
 
 class Reader:
@@ -48,13 +44,13 @@ class Reader:
         self.context = Context(root)
         self.progress = ProgressSection(self.context)
         self._loops = LoopSection(self.context, clients or Clients())
-        self._database_failed = False
+        self._checkpoints = CheckpointSection(self.context)
         self._since: float | None = None
-        self._rows, self._commits = CHECKPOINTS, _COMMITS
 
     def reach_back(self, since: float, rows: int) -> None:
         """Also read the runs since then, and this many rows of each log."""
-        self._since, self._rows, self._commits = since, rows, rows
+        self._since = since
+        self._checkpoints.reach_back(since, rows)
         self.context.log_tail = rows * 1024
 
     def save(self) -> None:
@@ -130,13 +126,18 @@ class Reader:
             tests=tests,
             note=self.progress.note(settings.files),
             locks=self.locks(runs, now),
-            checkpoints=self._checkpoints(runs, repository, plan, now),
+            checkpoints=self._checkpoints.read(runs, repository, plan, now),
         )
         if plan is None and not any(p.section == "tasks" for p in self.context.problems):
             list_ids = [] if tests else self._task_list_ids(transcript, client, view.claude)
             view = replace(view, task_list=self.progress.stand_in(tests, list_ids))
         if transcript:
             view = self._with_session(view, transcript, client)
+        for other in runs.transcripts:
+            if other is not transcript and (its_client := _client_of(other, runs.clients)):
+                view = replace(
+                    view, jobs=view.jobs + self._loops.jobs(other, its_client, view.claude)
+                )
         if loop:
             view = self._with_run(view, loop, repository)
         return replace(view, alerts=alerts.find_alerts(view), problems=self.context.problems)
@@ -178,7 +179,7 @@ class Reader:
             for folder in locks.lock_folders(self.root)[:_LOCKS]:
                 context.watched.add(context.path(f"{places.LOCKS}/{folder}/"))
                 if file := locks.read_lock(self.root, folder):
-                    found.append(judge_lock(file, runs.loops, runs.clients, now))
+                    found.append(judge_lock(file, runs.loops, runs.clients, runs.transcripts, now))
         return sorted(found, key=lambda lock: lock.file.name != LOOP_LOCK)
 
     def _task_list_ids(
@@ -188,54 +189,6 @@ class Reader:
         environments = (claude.env, launch.env if launch else {}, os.environ)
         named = [env.get(LIST_VARIABLE) for env in environments]
         return list(filter(None, [*named, transcript.session_id if transcript else None]))
-
-    def _checkpoints(
-        self, runs: Runs, repository: git.Repository | None, plan: Plan | None, now: float
-    ) -> list[Checkpoint]:
-        context, root = self.context, self.root
-        records = context.log("history", places.CHECKPOINT_LOG, stored.read_records)
-        sources = [
-            context.log("history", plugin.EVENT_LOG, plugin.read_events),
-            runs.runner_log,
-            [row for transcript in runs.transcripts for row in transcript.session.checkpoints],
-            self._remembered(runs, now),
-        ]
-        if repository:
-            with context.section("history"):
-                key, count = (repository.head, self._since), self._commits
-                sources.append(
-                    context.memo.get_stored(
-                        "commits",
-                        key,
-                        list[Checkpoint],
-                        lambda: git.read_commits(root, count, self._since),
-                    )
-                )
-
-        def merge() -> list[Checkpoint]:
-            own = [stored.as_checkpoint(record) for record in records[-self._rows :]]
-            rows = own + [row for source in sources for row in source[-self._rows :]]
-            return checkpoints.merge(rows, plan.tasks if plan else [])[: self._rows]
-
-        return context.memo.get("checkpoints", (records, sources, plan), merge)
-
-    def _remembered(self, runs: Runs, now: float) -> list[Checkpoint]:
-        context, database = self.context, places.memory_database()
-        files = (database, f"{database}-wal")
-        context.watched.update(files)
-        sessions = tuple(session for loop in runs.loops[-20:] for session in loop.sessions)
-        # A locked database can come free without changing.
-        key = (list(map(stamp, files)), sessions, self._database_failed and now // _DATABASE_RETRY)
-        self._database_failed = True
-        with context.section("history"):
-            rows = context.memo.get(
-                "memory",
-                key,
-                lambda: memory.read_checkpoints(Path(database), self.root, sessions, self._rows),
-            )
-            self._database_failed = False
-            return sorted((row for row, until in rows if (until or now) >= now), key=lambda r: r.at)
-        return []
 
     def _with_session(
         self, view: Snapshot, transcript: Transcript, client: Client | None
@@ -272,6 +225,7 @@ class Reader:
             checkpoints=checkpoints.with_costs(view.checkpoints, loop, cycles),
             spans=spans_of(loop, view.audit, settings.alerts, view.at),
             plateau=found,
+            unsteerable=stored.why_unwritable(self.root) if settings.guards != Guards() else None,
             guards=guards.read_guards(settings, loop, plan, found, view.at) if loop.live else [],
         )
 

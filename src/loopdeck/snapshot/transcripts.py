@@ -11,11 +11,12 @@ from msgspec import Struct, field
 
 from loopdeck import places
 from loopdeck.model.message import Problem, Unreadable, msg
-from loopdeck.model.run import Session, Subagent, Transcript
-from loopdeck.model.units import MINUTE
-from loopdeck.model.usage import add_usage
+from loopdeck.model.run import Run, Session, Subagent, Transcript
+from loopdeck.model.units import DAY, MINUTE
+from loopdeck.rules.arguments import PLAN_SKILLS, parse_prompt
 from loopdeck.rules.fold import fold
 from loopdeck.rules.jobs import activity
+from loopdeck.rules.spending import session_usage
 from loopdeck.snapshot.cache import DiskCache, digest
 from loopdeck.sources import transcript_files as where
 from loopdeck.sources.files import MEGABYTE, Stamp, opened, read_tail, stamp
@@ -123,6 +124,8 @@ class Transcripts:
             newest = newest or modified_at
             if runs:
                 floor = min(floor or now, runs[-1].cycles[0].started_at)
+                if not _is_plan_skill(runs[-1]):  # it may not hide a plan's loop that has died
+                    floor = min(floor, now - DAY)
         for path in self._trees.keys() - found.keys():
             self._forget(path)
         return list(found.values()), False
@@ -239,13 +242,18 @@ class Transcripts:
         return Transcript(where.session_id_of(path), session, agents)
 
 
+def _is_plan_skill(run: Run) -> bool:
+    return parse_prompt(run.invocation)[0] in PLAN_SKILLS
+
+
 def _subagent(path: str, session: Session) -> Subagent:
     doing = activity(session)
     return Subagent(
         id=where.session_id_of(path).removeprefix("agent-"),
         started_at=session.first_at,
         last_at=session.last_at,
-        usage=add_usage(dict(session.chat_usage), session.chat.usage),
+        usage=session_usage(session),
         edited_plan=session.chat.edited_plan,
+        moved_tasks=session.chat.moved_tasks,
         doing=f"{doing.tool} {doing.subject}".strip(),
     )

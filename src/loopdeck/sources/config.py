@@ -22,7 +22,7 @@ _SECTIONS: dict[str, type[msgspec.Struct]] = {
     "alerts": Thresholds,
     "guards": Guards,
 }
-_WIDE_SPACE = re.compile(r"""("[^"\n]*"|'[^'\n]*')|[\u3000\u00a0]""")
+_WIDE_SPACE = re.compile(r"""("[^"\n]*"|'[^'\n]*'|#.*)|[\u3000\u00a0]""")
 _COLOUR = re.compile(
     r"#[0-9a-fA-F]{6}|default|(bright_)?(black|red|green|yellow|blue|magenta|cyan|white)"
 )

@@ -29,6 +29,8 @@ class Input(Struct, gc=False):
     pattern: Any = None
     title: Any = None
     privacy_tags: Any = None
+    old_string: Raw = _ABSENT
+    new_string: Raw = _ABSENT
     content: Raw = _ABSENT
 
 
@@ -44,6 +46,7 @@ class Block(Struct, gc=False):
 
 
 class CacheCreation(Struct, gc=False):
+    ephemeral_5m_input_tokens: Count | None = 0
     ephemeral_1h_input_tokens: Count | None = 0
 
 

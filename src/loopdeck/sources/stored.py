@@ -1,6 +1,8 @@
 """The files that loopdeck itself keeps in a project."""
 
-from pathlib import Path
+import errno
+import os
+from pathlib import Path, PurePosixPath
 from typing import TypeVar
 
 from msgspec import Struct
@@ -49,3 +51,23 @@ def as_checkpoint(record: CycleRecord) -> Checkpoint:
     return Checkpoint(
         record.at, title, ("loopdeck",), record.summary, record.commit, record.task, record.result
     )
+
+
+def why_unwritable(root: Path) -> Message | None:
+    """What would keep a control from being written. It is found out without writing."""
+    try:
+        read_controls(root)
+    except Unreadable as error:
+        if error.cause.code == NEWER:
+            return error.message
+    folders = [*map(str, PurePosixPath(places.CONTROLS).parents)][::-1]
+    names = [*folders, f"{places.STATE}/controls.flock", places.CONTROLS]
+    present = [name for name in names if os.path.lexists(root / name)]
+    for name in present[1:]:
+        path = root / name
+        if path.is_symlink() or not (path.is_dir() if name in folders else path.is_file()):
+            return msg("write.symlink", path=name)
+    innermost = next((name for name in reversed(present) if name in folders), ".")
+    if not os.access(root / innermost, os.W_OK):
+        return msg("write.failed", path=innermost, error=os.strerror(errno.EACCES))
+    return None

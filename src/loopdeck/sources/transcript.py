@@ -28,6 +28,11 @@ _JOB_OUTCOMES: dict[str, JobOutcome] = {"completed": "completed", "failed": "fai
 _HALF_EMOJI = re.compile(
     r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", flags=re.IGNORECASE
 )
+# Whatever can say that a task or a test exists, or has got somewhere.
+_STANDING = re.compile(
+    r"\b(?:cc|pm|cursor)[:：]\w+|\[[ x]\]|~~|[✅✓✔☑]|完了|済|완료|完成|\"(?:passes|status)\": *\S+"
+    r"|\| *(?:todo|open|done|completed?|finished|closed|blocked|dropped|cancell?ed)\b"
+)
 
 Events = list[ev.Event]
 
@@ -132,12 +137,14 @@ def _assistant(record: Record, at: float, events: Events) -> None:
 
 
 def _tokens(usage: Usage) -> Tokens:
-    hour = (usage.cache_creation.ephemeral_1h_input_tokens or 0) if usage.cache_creation else 0
+    split = usage.cache_creation
+    short = (split.ephemeral_5m_input_tokens or 0) if split else 0
+    hour = (split.ephemeral_1h_input_tokens or 0) if split else 0
     return Tokens(
         usage.input_tokens or 0,
         usage.output_tokens or 0,
         usage.cache_read_input_tokens or 0,
-        max((usage.cache_creation_input_tokens or 0) - hour, 0),
+        max((usage.cache_creation_input_tokens or 0) - hour, short),
         hour,
     )
 
@@ -168,7 +175,15 @@ def _call(block: Block, at: float) -> Call:
         text_of(given.description or given.reason)[:_DETAIL_LIMIT],
         text_of(given.prompt or given.args)[:PROMPT_LIMIT],
         given.timeout and number_of(given.timeout, 1000),
+        block.name == "Edit" and text_of(subject).endswith((".md", ".json")) and _rewords(given),
     )
+
+
+def _rewords(edit: Input) -> bool:
+    before, after = (
+        _STANDING.findall(_text(raw).lower()) for raw in (edit.old_string, edit.new_string)
+    )
+    return bool(edit.old_string) and before == after
 
 
 def _user(record: Record, at: float, events: Events) -> None:

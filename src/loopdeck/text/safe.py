@@ -7,7 +7,6 @@ import sys
 _SEQUENCE = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\)")
 _INVISIBLE = re.compile("[\u061c\u200e\u200f\u202a-\u202e\u2066-\u2069]")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
-_BREAKS = re.compile(r"\s*\n\s*")
 
 # Each stands in for one cell, so that nothing moves.
 ASCII = str.maketrans(
@@ -33,7 +32,7 @@ def clean(text: str, *, lines: bool = False) -> str:
         return text
     text = _INVISIBLE.sub("", _SEQUENCE.sub("", text.replace("\r\n", "\n").replace("\r", "\n")))
     text = _CONTROL.sub("\ufffd", text).replace("\t", " ")
-    return text if lines else _BREAKS.sub(" ", text).strip()
+    return text if lines else " ".join(filter(None, map(str.strip, text.split("\n"))))
 
 
 def for_tmux(text: str) -> str:
