@@ -145,7 +145,7 @@ def boasts(world, client, n):
 
 def rewords(world, client, n):
     closes_a_task(world, client, 1)  # in the first cycle, and never committed
-    edit = {"old_string": "| 2 | cc:TODO |", "new_string": f"| 2 | cc:TODO try {n} |"}
+    edit = {"old_string": "| 2 | cc:TODO |", "new_string": f"| 2 | cc:WIP try {n} |"}
     client.call("Edit", {"file_path": "Plans.md", **edit})
 
 

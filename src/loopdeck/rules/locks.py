@@ -46,15 +46,14 @@ def _verdict(
     if owner := next((loop for loop in loops if loop.live and _could_own(loop, file)), None):
         return "uncertain", msg("lock.could_be_owned", proof=proof, owner=owner.name)
     known = {session for loop in loops for session in loop.sessions}
-    # A loop started in prose is no run until its first turn schedules a wake-up.
-    busy = {
-        each.session_id
-        for each in transcripts
-        if each.session.turn == "open" and not _started_after(each.session.turn_at, file)
-    }
+    sessions = {each.session_id: each.session for each in transcripts}
     for client in clients:
         name = client.session_id
-        could_own = name in busy or (name == file.session_id and name not in known)
+        # A loop started in prose is no run until its first turn schedules a wake-up.
+        busy = client.status == "busy"
+        if session := sessions.get(name):
+            busy = session.turn == "open" and not _started_after(session.turn_at, file)
+        could_own = busy or (name == file.session_id and name not in known)
         if (
             could_own
             and liveness_of(client) != "gone"

@@ -9,6 +9,7 @@ import msgspec
 
 from loopdeck.model import events as ev
 from loopdeck.model.checkpoint import CHECKPOINT_TOOL
+from loopdeck.model.markers import state_of
 from loopdeck.model.run import Call, CronJob, JobOutcome, Wakeup
 from loopdeck.model.units import FAR_FUTURE
 from loopdeck.model.usage import Tokens
@@ -180,10 +181,13 @@ def _call(block: Block, at: float) -> Call:
 
 
 def _rewords(edit: Input) -> bool:
-    before, after = (
-        _STANDING.findall(_text(raw).lower()) for raw in (edit.old_string, edit.new_string)
-    )
-    return bool(edit.old_string) and before == after
+    """Picking a task up or putting it down is no more than that."""
+
+    def standing(raw: msgspec.Raw) -> list[str]:
+        found = _STANDING.findall(_text(raw).lower())
+        return ["open" if state_of(word) in ("todo", "wip") else word for word in found]
+
+    return bool(edit.old_string) and standing(edit.old_string) == standing(edit.new_string)
 
 
 def _user(record: Record, at: float, events: Events) -> None:
