@@ -69,6 +69,25 @@ def test_every_marker_has_its_state_and_is_kept_as_written(state):
         ),
         ("| Item | Status |\n|-|-|\n| Docs | pending |\n\n- [x] box", "done"),
         (table("1 cc:TODO", "1 cc:TODO"), "todo todo"),
+        (table("1 someday", "2 maybe"), "other other"),
+        ("### 1 A cc:WIP waiting on review\n### 2 B cc:done.\n### 3 C cc:WIP 50%", "wip done wip"),
+        ("- [ ] a cc:blocked needs key\n- [ ] b cc:完了 2026/01/05", "blocked done"),
+        ("- [ ] 集計 cc:WIP の行\n- [ ] Mail cc:alice today\n## On `cc:WIP` rows", "todo todo"),
+        ("- [ ] Turn cc:WIP into cc:done rows", "todo"),
+        ("- [ ] Migrate all cc:done\n- Ship now `cc:WIP`\n- Clean src/ cc:TODO", "done wip todo"),
+        ("- Use cc:TODO or cc:WIP\n- Write `cc:TODO` / `cc:WIP`", ""),
+        ("### 1 A\n`cc:WIP`\n### 2 B\n\ncc:done\n### 3 C\ncc:WIP means busy", "wip done"),
+        (
+            "- [ ] Long\n  title `cc:WIP`\n- [ ] b\n  cc:done\n- [ ] c\n\n  see cc:WIP",
+            "wip done todo",
+        ),
+        ("Legend:\n- cc:WIP busy\n\n- cc:done over\n\n- [ ] a cc:TODO", "todo"),
+        ("Legend:\n- cc:WIP busy\n\n| 1 | A | cc:TODO |", "todo"),
+        ("## Legend\n- cc:WIP busy\n\n" + table("1 cc:TODO"), "todo"),
+        ("## Status markers used\n- `cc:WIP` - somebody is on it", ""),
+        ("- `cc:TODO` - not started\n- cc:WIP — In progress\n- cc:done Open files", "done"),
+        ("| Status | Description | Owner |\n|-|-|-|\n| `cc:WIP` | busy | Claude |", ""),
+        ("### AUTH-1: Login cc:WIP\n- [x] 1. form cc:done\n- [ ] T2 api cc:TODO", "done todo"),
     ],
 )
 def test_what_counts_as_a_task(text, expected):
@@ -109,7 +128,7 @@ def test_a_plan_as_people_save_it_reads_like_a_clean_one(world, saved):
 @pytest.mark.parametrize(
     ("data", "has_plan", "said"),
     [
-        (table("1 someday", "2 maybe"), False, "line 3: “someday” is no status"),
+        (table("1 someday", "2 maybe"), True, "line 3: “someday” is no status"),
         (table("1 cc:done", "2 pending"), True, "line 4: “pending” is no status"),
         (
             "- [ ] a\n<<<<<<< HEAD\n- [ ] b\n=======\n- [x] b\n>>>>>>> x\n",
@@ -123,8 +142,12 @@ def test_a_plan_as_people_save_it_reads_like_a_clean_one(world, saved):
         ("\n" * 100_001, False, "over 100,000 lines"),
         ("- " * 100 + "a cc:TODO", False, "nested over 40 deep"),
         (table(*[f"1 cc:TODO {'2,' * 20_000}"] * 11), False, "over 200,000 dependencies"),
+        ("Task\tStatus\n1\tcc:done\n", False, "line 2: a status marker that belongs to no task"),
+        ("Task | Status\nA | cc:done\n", False, "line 2: a status marker"),
+        ("| Status | Title |\n|-|-|\n| cc:done | A |", False, "line 3: a status marker"),
+        ("## Markers\n- [ ] Draw them cc:TODO", False, "line 2: a status marker"),
     ],
-    ids=range(10),
+    ids=range(14),
 )
 def test_a_doubtful_plan_names_the_line_and_never_shows_a_confident_zero(
     world, data, has_plan, said
@@ -254,3 +277,39 @@ def test_ranges_over_a_long_plan_are_resolved_and_their_circles_found():
 )
 def test_long_runs_of_one_thing_are_read(text):
     assert states(text) == "todo"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("### 1.1 [cc:WIP] Login", ("1.1", "Login", "")),
+        ("- **T2:** `cc:TODO` Login", ("T2", "Login", "")),
+        ("### 1.1 Login cc:done, merged today", ("1.1", "Login", "merged today")),
+        ("- [ ] 1.1 Log\n  in `cc:WIP` (soon)", ("1.1", "Log in", "(soon)")),
+        ("### A: Login cc:TODO", ("A", "Login", "")),
+        ("### setup: Install cc:TODO", ("setup", "Install", "")),
+        ("- [ ] OAuth2 support", (None, "OAuth2 support", "")),
+        ("- [ ] 2FA login", (None, "2FA login", "")),
+        ("- [ ] T1: Login (depends: T2) cc:TODO", ("T1", "Login", "")),
+    ],
+)
+def test_ids_titles_and_notes(text, expected):
+    assert [(task.id, task.title, task.note) for task in parse(text).tasks] == [expected]
+
+
+@pytest.mark.parametrize(
+    ("text", "needs"),
+    [
+        (table("1 cc:TODO Task 1.2"), ("Task 1.2",)),
+        (table("1 cc:TODO #2"), ("#2",)),
+        (table("1 cc:TODO 1.2 1.3"), ("1.2", "1.3")),
+        (table("1 cc:TODO 1.2/1.3"), ("1.2", "1.3")),
+        (table("1 cc:TODO 1.2 - 1.3"), ("1.2 - 1.3",)),
+        ("- [ ] 1: A (depends: 1.2, 2) cc:TODO", ("1.2", "2")),
+        ("### 1 A\n- Depends: 1.2\n- Status: cc:TODO", ("1.2",)),
+        ("- [ ] 1: A\n  - Depends: 1.2\n  - Status: cc:TODO", ("1.2",)),
+    ],
+)
+def test_ways_to_write_a_dependency(text, needs):
+    others = table("1.2 cc:TODO", "1.3 cc:TODO", "2 cc:TODO")
+    assert tasks.judge_plan("", parse(f"{text}\n## Later\n{others}")).tasks[0].needs == needs

@@ -45,6 +45,10 @@ def state_of(marker: str) -> State:
     return _MARKERS.get(marker.lower().replace("：", ":"), "other")
 
 
+def is_state_word(text: str) -> bool:
+    return re.split(r"[(（]", text[:100])[0].strip("*_`. ").lower() in _PLAIN_WORDS
+
+
 def plain_state(cell: str) -> State | None:
     text = " ".join(cell.lower().strip("*_`~ ")[:100].split())
     words = re.split(r"\s*[(（\[:：—]|\s+-\s", re.sub(r"^\W+", "", text))[0].strip("*_`~. ")

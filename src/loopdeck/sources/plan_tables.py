@@ -30,13 +30,13 @@ class Header(Struct, frozen=True):
 
     @property
     def lists_tasks(self) -> bool:
-        return "status" in self.columns and not self.is_legend
+        """Plainly enough to count even under a legend's heading."""
+        return {"id", "status"} <= self.columns.keys() and "meaning" not in self.columns
 
     @property
     def is_legend(self) -> bool:
-        named = "id" in self.columns or self.width > 2
-        return ("meaning" in self.columns and "id" not in self.columns) or (
-            self.columns.get("status") == 0 and not named
+        return "id" not in self.columns and (
+            "meaning" in self.columns or self.columns.get("status") == 0
         )
 
 
