@@ -2,6 +2,9 @@ import time
 
 import pytest
 
+from loopdeck.model.settings import Files
+from loopdeck.snapshot.reader import Reader
+from loopdeck.sources import git
 from loopdeck.sources.notes import parse_note
 
 
@@ -137,6 +140,24 @@ def test_without_a_plan_the_tasks_are_the_tests_or_else_claudes_own(world):
             [],
         ),
         ("Log\n\nNext Milestones\n1. one\n2. two\n\nOther\n- no", "Log", ["one", "two"]),
+        ("## Session 1\n### Next Steps\n- a\n### Session Stats\n- 3 commits", "Session 1", ["a"]),
+        ("## Session 10\nNext: new\n## Session 9\nNext: old", "Session 10", ["new"]),
+        (
+            "## 2026-01-05 18:00\nNext: new\n## 2026-01-05 9:00\nNext: old",
+            "2026-01-05 18:00",
+            ["new"],
+        ),
+        (
+            "## Session 1 18:00\nNext: old\n## Session 2 09:00\nNext: new",
+            "Session 2 09:00",
+            ["new"],
+        ),
+        (
+            "Log\n### 🎯 Next Steps\n#### High\n- a\n\n#### Low\n- b\n### Done\n- c",
+            "Log",
+            ["a", "b"],
+        ),
+        ("Log\n=== Next Steps ===\n- a\n=== Notes ===\n- b", "Log", ["a"]),
     ],
 )
 def test_the_newest_note_and_its_next_steps(text, title, steps):
@@ -157,3 +178,36 @@ def test_a_long_note_is_cut_short_and_one_past_the_limit_is_refused(world):
     assert steps == [("a" + " more" * 100)[:500]]
     world.write("progress.txt", "a" + "\n" * 100_001)
     assert world.status()["problems"][0]["message"] == "has over 100,000 lines"
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_note_in_another_encoding_is_reported(world, encoding):
+    world.write("progress.txt", "Café".encode(encoding))
+    assert "line 1: not UTF-8" in world.status()["problems"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("name", "passes", "removed"),
+    [("trivial", True, ["card_payment"]), ("trivial", False, []), ("payment_by_card", True, [])],
+)
+def test_a_test_swapped_for_one_that_passes_is_removed(world, name, passes, removed):
+    write_tests(world, card_payment=False)
+    world.commit()
+    write_tests(world, **{name: passes})
+    assert world.status()["tests"]["removed"] == removed
+
+
+def test_every_test_of_a_deleted_list_is_removed(world):
+    write_tests(world, login=True, search=False)
+    world.commit(at=time.time() - 500)
+
+    def deleted():
+        repository = git.find_repository(world.root)
+        return Reader(world.root).progress.deleted_tests(Files(), repository, time.time() - 100)
+
+    assert deleted() is None
+    (world.root / "tests.json").unlink()
+    assert (deleted().path, deleted().removed) == ("tests.json", ["login", "search"])
+    world.commit()
+    assert deleted().removed == ["login", "search"]
+    assert world.status()["tests"] is None

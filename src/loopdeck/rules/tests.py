@@ -1,8 +1,20 @@
 """What has become of a test list since it was last committed."""
 
 from collections import Counter
+from itertools import pairwise
 
 from loopdeck.model.progress import STATUSES, Check, CheckList, Tests
+
+_SIMILAR = 0.4
+
+
+def _is_swapped(old: Check, new: Check) -> bool:
+    """Another test under the same id, which passes where the old one did not."""
+    if old.status == "passing" or new.status != "passing":
+        return False
+    # Pairs of letters, since not every language has spaces.
+    first, second = (set(pairwise(f" {check.name.lower()} ")) for check in (old, new))
+    return len(first & second) < _SIMILAR * min(len(first), len(second))
 
 
 def _pair(old: list[Check], new: list[Check]) -> list[int | None]:
@@ -18,6 +30,8 @@ def _pair(old: list[Check], new: list[Check]) -> list[int | None]:
         for position, check in enumerate(old):
             key = tuple(getattr(check, field) for field in fields)
             if partners[position] is None and any(key) and free.get(key):
+                if fields == ("id",) and _is_swapped(check, new[free[key][-1]]):
+                    continue
                 partners[position] = free[key].pop()
                 taken.add(partners[position])
     return partners

@@ -99,32 +99,65 @@ class ProgressSection:
             text = read_text(path) or ""
             return test_list.parse_test_list(path, text), encoding_doubts(text)
 
-        def remember() -> CheckList:
-            versions = git.read_versions(context.root, name, since)
-            return tests.ever_listed([found for text in versions if (found := _old_list(text))])
-
         key = stamp(path)
         current, doubts = context.memo.get(f"tests {name}", key, read)
         context.report("tests", path, doubts)
         history, history_key = CheckList([]), (name, repository and repository.head, since)
         if repository:
             with context.section("history"):
-                history = context.memo.get_stored("tests", history_key, CheckList, remember)
+                history = context.memo.get_stored(
+                    "tests", history_key, CheckList, lambda: self._ever_listed(name, since)
+                )
         return context.memo.get(
             "judged tests", (key, history_key), lambda: tests.judge_tests(name, current, history)
         )
 
+    def _ever_listed(self, name: str, since: float) -> CheckList:
+        versions = git.read_versions(self._context.root, name, since)
+        return tests.ever_listed([found for text in versions if (found := _old_list(text))])
+
+    def deleted_tests(
+        self, files: Files, repository: git.Repository | None, since: float
+    ) -> Tests | None:
+        """A list that git has had since `since`, and whose file is gone: every entry is removed."""
+        context = self._context
+        usual = [folder + name for folder in test_list.FOLDERS for name in test_list.NAMES]
+        try:
+            names = [context.shown(inside(context.root, files.tests))] if files.tests else usual
+        except Unreadable:  # `tests` reports it
+            return None
+        gone = [name for name in names if not os.path.lexists(context.root / name)]
+
+        def remember() -> list[Tests]:
+            for name in gone:
+                if (history := self._ever_listed(name, since)).checks:
+                    return [
+                        tests.judge_tests(name, CheckList([], edition=history.edition), history)
+                    ]
+            return []
+
+        if repository:
+            with context.section("history"):
+                key = (gone, repository.head, since)
+                return next(
+                    iter(context.memo.get_stored("deleted", key, list[Tests], remember)), None
+                )
+        return None
+
     def note(self, files: Files) -> Note | None:
         context = self._context
 
-        def read(path: Path) -> Note | None:
+        def read(path: Path) -> tuple[Note | None, list[Message]]:
             from loopdeck.sources.notes import parse_note
 
-            return parse_note(context.shown(path), read_text(path) or "")
+            text = read_text(path) or ""
+            return parse_note(context.shown(path), text), encoding_doubts(text)
 
         with context.section("tests"):
             if path := max(self._find(files.progress, _NOTE_NAMES), key=modified_at, default=None):
-                return context.memo.get("note", (path, stamp(path)), lambda: read(path))
+                note, doubts = context.memo.get("note", (path, stamp(path)), lambda: read(path))
+                context.report("tests", path, doubts)
+                return note
         return None
 
     def stand_in(self, found: Tests | None, list_ids: list[str]) -> Plan | None:

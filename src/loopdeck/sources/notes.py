@@ -12,18 +12,25 @@ _TEXT_LIMIT = 8000
 _STEP_LIMIT = 500
 _STEP_COUNT = 20
 _DATE = r"\d{4}[-/]\d\d[-/]\d\d"
+_SESSION = r"(?:session|iteration|セッション)"
+# What entries can be ordered by, best first.
+_ORDERS = (
+    re.compile(r"(\d{4})[-/](\d\d)[-/](\d\d)"),
+    re.compile(rf"{_SESSION}[ :：#]*(\d+)(?![\d/:-]\d|\d)", re.IGNORECASE),
+    re.compile(r"(?<![\d:+-])(\d\d?)[:：](\d\d)"),
+)
 _OPENER = re.compile(
-    rf"(?:#{{1,3}} |={{2,}} ?)[\[ ]*(?:(?:session|iteration|セッション)(?![a-z]| summary$)|{_DATE})"
-    rf"|(?:\[[^\]]*\] ?|\[)?{_DATE}[ T]\d\d[:：]\d\d|[= ]*session start[= ]*$"
+    rf"(?:#{{1,3}} |={{2,}} ?)[\[ ]*(?:{_SESSION}(?![a-z]| [a-z][^\d(]*+(?:$|\())|{_DATE})"
+    rf"|(?:\[[^\]]*\] ?|\[)?{_DATE}[ T]\d\d[:：]\d\d|[#= ]*session start[= ]*$"
     rf"|[= ]*session start\W+{_DATE}|session \d+\b",
     re.IGNORECASE,
 )
 _PREVIOUS = re.compile(r"#{1,3} previous session", re.IGNORECASE)
 _NEXT = re.compile(
-    r"[#*_\s-]*+(?:next(?: (?:steps?|milestones?|actions?|session|up|tasks?))?|todo|to do"
+    r"[\W_]*+(?:next(?: (?:steps?|milestones?|actions?|session|up|tasks?))?|todo|to do"
     r"|下一步(?:操作)?|次のステップ|次のアクション|次にやること|다음 단계)"
-    r"(?: [(（].*[)）]| for [^:：]*+)?"
-    r"[*_]*+\s*+(?:[:：][*_]*\s*(.*))?$",
+    r"(?: [(（][^)）]*+[)）]| for [^:：]*+)?"
+    r"[^\w:：.?]*+_*+(?:[:：][*_]*\s*(.*))?$",
     re.IGNORECASE,
 )
 _BULLET = re.compile(r"\s*+(?:[-*+•・]|\d++[.)、])\s*+(?:\[.\] )?(?=\W*+\w)(.*)")
@@ -31,6 +38,8 @@ _RULE = re.compile(r"\s*(?:-{3,}+|={3,}+|\*{3,}+|_{3,}+)$")
 
 
 def parse_note(path: str, text: str) -> Note | None:
+    if "\0" in text[:100]:  # UTF-16
+        raise Unreadable(path, msg("file.not_utf8", line=1))
     if path.lower().endswith(".json"):
         return _from_json(path, parse_json(path, text, object))
     lines = [line.rstrip() for line in split_lines(text.replace("\u3000", " "))]
@@ -58,10 +67,21 @@ def _newest(lines: list[str]) -> list[str]:
     starts = [number for number, line in prose if _OPENER.match(line)]
     if not starts:
         return lines
-    first, last = (re.search(_DATE, lines[number]) for number in (starts[0], starts[-1]))
-    if first and last and first[0] > last[0]:
+    if _is_later(lines[starts[0]][:200], lines[starts[-1]][:200]):
         return lines[starts[0] : starts[1]]
     return lines[starts[-1] :]
+
+
+def _is_later(opener: str, other: str) -> bool:
+    for order in _ORDERS:
+        first, last = order.search(opener), order.search(other)
+        if first and last and first.groups() != last.groups():
+            return list(map(int, first.groups())) > list(map(int, last.groups()))
+    return False
+
+
+def _level(line: str) -> int:
+    return len(line) - len(line.lstrip("#"))
 
 
 def _next_steps(lines: list[str]) -> list[str]:
@@ -72,11 +92,16 @@ def _next_steps(lines: list[str]) -> list[str]:
     steps = [heading[1]] if heading[1] else []
     indent = len(lines[start]) - len(lines[start].lstrip())
     is_bullet, after_gap = re.match(r"\s*[-*+] ", lines[start]), False
+    level = _level(lines[start])
     for line in lines[start + 1 :]:
         bullet = _BULLET.match(line[:1000])
         if not line:
             after_gap = bool(steps)
-        elif line.startswith("#") or (is_bullet and len(line) - len(line.lstrip()) <= indent):
+        elif 0 < level < _level(line):  # a sub-heading
+            after_gap = False
+        elif line.startswith(("#", "==")) or (
+            is_bullet and len(line) - len(line.lstrip()) <= indent
+        ):
             break
         elif bullet:
             steps.append(bullet[1])
