@@ -135,6 +135,7 @@ def test_a_lock_from_another_host_is_not_reclaimed(world, client):
     [
         ("Plans.md", "# Empty", "has no tasks"),
         ("Plans.md", "<<<<<<< HEAD\n- [ ] a", "line 1: unresolved merge conflict"),
+        ("Plans.md", table("1 someday", "2 perhaps"), "someday"),
         ("Plans.md", table("1 cc:TODO 2", "2 cc:TODO 1"), "circular"),
         (".claude/state/contracts/9.sprint-contract.json", "{", "9.sprint-contract.json"),
     ],

@@ -2,9 +2,6 @@ import time
 
 import pytest
 
-from loopdeck.model.settings import Files
-from loopdeck.snapshot.reader import Reader
-from loopdeck.sources import git
 from loopdeck.sources.notes import parse_note
 
 
@@ -200,14 +197,10 @@ def test_a_test_swapped_for_one_that_passes_is_removed(world, name, passes, remo
 def test_every_test_of_a_deleted_list_is_removed(world):
     write_tests(world, login=True, search=False)
     world.commit(at=time.time() - 500)
-
-    def deleted():
-        repository = git.find_repository(world.root)
-        return Reader(world.root).progress.deleted_tests(Files(), repository, time.time() - 100)
-
-    assert deleted() is None
+    world.client().start()
+    assert world.alerts() == []
     (world.root / "tests.json").unlink()
-    assert (deleted().path, deleted().removed) == ("tests.json", ["login", "search"])
+    assert (world.status()["tests"], world.alerts()) == (None, ["tests_removed"])
     world.commit()
-    assert deleted().removed == ["login", "search"]
+    assert "login, search" in world.status()["alerts"][0]["message"]
     assert world.status()["tests"] is None

@@ -118,6 +118,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     plan: Plan | None = None
     task_list: Plan | None = None  # the plan, or what stands in for one
     tests: Tests | None = None
+    deleted_tests: Tests | None = None  # a list that git had during the run, and that is gone
     note: Note | None = None
     locks: list[Lock] = []
     cache: CacheAdvice | None = None

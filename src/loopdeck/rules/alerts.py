@@ -216,7 +216,7 @@ def _jobs(view: Snapshot) -> Iterator[Alert]:
 
 
 def _tests(view: Snapshot) -> Iterator[Alert]:
-    if tests := view.tests:
+    if tests := view.tests or view.deleted_tests:
         for code, names in (("tests_removed", tests.removed), ("tests_regressed", tests.regressed)):
             if names:
                 listed = ", ".join(names[:_NAMES_SHOWN]) + " …" * (len(names) > _NAMES_SHOWN)

@@ -129,7 +129,7 @@ class ProgressSection:
         gone = [name for name in names if not os.path.lexists(context.root / name)]
 
         def remember() -> list[Tests]:
-            for name in gone:
+            for name in git.held_since(context.root, gone, since) if gone else []:
                 if (history := self._ever_listed(name, since)).checks:
                     return [
                         tests.judge_tests(name, CheckList([], edition=history.edition), history)

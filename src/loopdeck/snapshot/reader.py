@@ -121,9 +121,13 @@ class Reader:
         tests = self.progress.tests(
             settings.files, repository, recent.started_at if recent else day_ago
         )
+        deleted = None
+        if recent and not tests:
+            deleted = self.progress.deleted_tests(settings.files, repository, recent.started_at)
         view = replace(
             view,
             tests=tests,
+            deleted_tests=deleted,
             note=self.progress.note(settings.files),
             locks=self.locks(runs, now),
             checkpoints=self._checkpoints.read(runs, repository, plan, now),

@@ -123,6 +123,17 @@ def read_diffstat(root: Path, commit: str) -> str:
     return decode(_git(root, "show", *options, commit, "--")).rstrip()
 
 
+def held_since(root: Path, paths: list[str], since: float) -> list[str]:
+    """Those of the paths that HEAD has, or that a commit since then has changed."""
+    paths = [path for path in paths if "\n" not in path]
+    names = os.fsencode("".join(f"HEAD:{path}\n" for path in paths))
+    at_head = _git(root, "cat-file", "--batch-check", given=names).splitlines()
+    options = ("--ignore-missing", "-z", "--format=", "--name-only", f"--max-age={int(since)}")
+    changed = decode(_git(root, "log", *options, "HEAD", "--", *paths)).split("\0")
+    found = zip(paths, at_head, strict=False)
+    return [path for path, row in found if path in changed or not row.endswith(b" missing")]
+
+
 def read_versions(root: Path, path: str, since: float, *, later: bool = True) -> list[str]:
     """The file as it stood at `since`, then as each later commit left it. Oldest first."""
     revisions = _revisions(root, "-1", f"--min-age={int(since) - 1}")
