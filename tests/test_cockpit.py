@@ -7,11 +7,14 @@ from contextlib import asynccontextmanager
 
 import pytest
 from rich.cells import cell_len
+from textual import events
+from textual.geometry import Region
 
 from loopdeck import places
 from loopdeck.sources.config import BUILT_IN_THEMES
-from loopdeck.text import use_language
-from loopdeck.ui import keys
+from loopdeck.text import say, use_language
+from loopdeck.text.describe import Part
+from loopdeck.ui import keys, layout
 from loopdeck.ui.launch import make_app
 from support import HARNESS, POLL, table
 
@@ -34,6 +37,19 @@ class Deck:
 
     async def press(self, *pressed):
         await self.pilot.press(*pressed)
+        await self.pilot.pause()
+
+    async def burst(self, *pressed):
+        """As when the keys arrive in one read."""
+        for key in pressed:
+            self.app.post_message(events.Key(key, None))
+        await self.pilot.pause()
+
+    async def click_on(self, text, shift=0):
+        y = next(n for n, line in enumerate(self.lines) if text in line)
+        x = self.lines[y].index(text) + shift
+        widget, place = self.app.get_widget_at(x, y)
+        await self.pilot.click(widget, (x - place.x, y - place.y))
         await self.pilot.pause()
 
     async def until(self, condition):
@@ -322,3 +338,134 @@ async def test_markup_is_shown_as_written(world):
     async with opened(world.root) as deck:
         await deck.press("y", "enter")
         assert deck.text.count(title) >= 3
+
+
+@pytest.mark.parametrize(
+    "pressed", ["s n n", "T 2 2", "slash enter enter escape", "b escape escape"]
+)
+async def test_a_dialog_closes_once(world, client, pressed):
+    async with opened(world.root) as deck:
+        await deck.burst(*pressed.split())
+        assert deck.app.screen_stack == [deck.app.first]
+
+
+async def test_keys_that_come_with_the_one_that_opens_a_dialog_reach_it(world, client):
+    async with opened(world.root) as deck:
+        await deck.burst("slash", *"2.7x", "backspace", "enter", "t", "d")
+        await deck.until(lambda: "2.7 works | - | cc:done" in world.read("Plans.md"))
+
+
+async def test_only_a_click_on_a_choice_picks_it(world, client):
+    async with opened(world.root) as deck:
+        await deck.press("t")
+        dialog = deck.app.screen
+        await deck.click_on("enter choose")
+        assert deck.app.screen is dialog
+        await deck.click_on("Drop")
+        dialog.close()  # the second half of a double click
+        await deck.see("1/60")
+        await deck.press("G")
+        await deck.see("1 done, 1 dropped")
+        await deck.press("4")
+        await deck.see("task 2.1 dropped")
+
+
+async def test_the_footers_minus_speeds_up(world, client, hooks):
+    async with opened(world.root) as deck:
+        await deck.click_on("+/-", 2)
+        await deck.until(lambda: world.loop()["pace_seconds"] == 60)
+
+
+@pytest.mark.parametrize("width", [80, 81, 83])
+async def test_a_toast_loses_no_wide_character(world, client, width):
+    async with opened(world.root, (width, 24)) as deck:
+        deck.app.first.show_toast([[Part("あ" * 37)]], "accent")
+        await deck.see("あ" * 37)
+
+
+async def test_the_selection_tells_namesakes_apart(world, client):
+    world.write("Plans.md", "- [ ] Test\n- [ ] Build\n- [ ] Test\n")
+    async with opened(world.root) as deck:
+        await deck.press("j", "j")
+        world.write("Plans.md", "- [ ] New\n- [x] Test\n- [ ] Build\n- [ ] Test\n")
+        await deck.see("New")
+        assert deck.selected.line == 4
+
+
+async def test_unfolding_keeps_the_place(world, client):
+    world.plan(*(f"1.{n} cc:done" for n in range(90)), "2.1 cc:blocked")
+    async with opened(world.root) as deck:
+        await deck.press("f")
+        assert deck.selected.id == "2.1" and "Do 2.1" in deck.text
+        await deck.press("g", "f")
+        assert deck.selected.id == "2.1"
+
+
+async def test_every_row_of_a_pane_can_be_scrolled_to(world, client):
+    world.plugin_lock(ago=600)
+    client.kill()
+    async with opened(world.root, (32, 6)) as deck:
+        await deck.press("0", "G")
+        assert "↓" not in deck.text
+        await deck.press("g")
+        pane, seen = deck.app.screen.pane, set()
+        for _ in pane.rows:
+            seen |= set(range(pane._top, pane._top + pane.rows_shown))
+            await deck.burst("j")
+        assert len(seen) == len(pane.rows)
+
+
+async def test_focus_and_dialogs_need_no_colour(world, client, monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+    async with opened(world.root) as deck:
+        await deck.press("3")
+        strips = deck.app.screen._compositor.render_strips()
+        assert [s.text for strip in strips for s in strip if s.style.reverse] == ["Cache"]
+        await deck.press("s")
+        assert deck.app.screen.styles.background.a == 0
+
+
+async def test_the_lowest_strip_can_be_worked(world, client):
+    async with opened(world.root, (32, 3)) as deck:
+        await deck.press("n")
+        assert "SLEEPING" in deck.lines[0] and "no other live run" in deck.text
+        await deck.press("colon")
+        assert "Pause" in deck.lines[1]
+        await deck.press(*"zzz")
+        assert say("pane.no_match") in deck.text
+        await deck.press("ctrl+c", "slash", *"2.7", "enter")
+        assert "Do 2.7" in deck.lines[1] and "zoomed · esc" in deck.lines[2]
+        await deck.press("t")
+        assert "Do 2.7" in deck.lines[0]
+        await deck.press("escape")
+        await deck.pilot.resize_terminal(80, 24)
+        await deck.see("Cache")
+
+
+async def test_all_in_the_lowest_strip(world, client):
+    async with opened(None, (32, 3)) as deck:
+        await deck.see("shop")
+        await deck.press("slash", *world.home.name, "enter")
+        assert "shop" not in deck.text
+        await deck.press("escape", "slash", *"sleep", "enter")
+        assert "shop" in deck.text
+        await deck.press("p")
+        assert "Enter opens it" in deck.text
+        await deck.burst("enter", "1", "j")
+        await deck.see("Do 2.2")
+
+
+async def test_all_puts_a_dead_loop_before_a_late_one(world):
+    (other := world.home / "blog").mkdir()
+    world.client(cwd=other, ago=2000).start()
+    world.client().start().kill()
+    async with opened(None, (32, 20)) as deck:
+        await deck.see("OVERDUE")
+        assert "DEAD" in deck.lines[1]
+
+
+def test_a_focused_pane_of_one_row_grows():
+    wants = dict.fromkeys(("lock", "cache", "cost", "tests", "jobs"), 9)
+    columns = layout.columns("standard", checkpoints=True)
+    places = layout.arrange("standard", columns, Region(0, 0, 80, 18), wants, "tests")
+    assert places.keys() == wants.keys() and places["tests"].height == 6

@@ -18,6 +18,7 @@ from loopdeck.sources.files import modified_at, names_in
 
 _DISCOVER_EVERY = 20
 _SAMPLED = 20  # transcripts in a folder; they differ only where two paths share a slug
+_GRAVITY = {"dead": 0, "errored": 1}  # these will not come back by themselves; an overdue one may
 
 
 class Fleet:
@@ -81,6 +82,7 @@ class Fleet:
         return set(map(places.project_root, usable))
 
 
-def _urgency(view: Snapshot) -> tuple[int, bool, str]:
+def _urgency(view: Snapshot) -> tuple[int, int, bool, str]:
     worst = [SEVERITIES.index(alert.severity) for alert in view.alerts if alert.severity != "info"]
-    return min(worst, default=len(SEVERITIES)), not view.live_loops, view.project
+    gravity = _GRAVITY.get(view.state, len(_GRAVITY))
+    return min(worst, default=len(SEVERITIES)), gravity, not view.live_loops, view.project

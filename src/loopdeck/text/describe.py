@@ -7,7 +7,7 @@ from loopdeck.model.control import AuditEntry
 from loopdeck.model.loop import Loop
 from loopdeck.model.message import Problem, msg
 from loopdeck.model.picture import Alert, CycleCost, GuardReading, RunningJob, Snapshot, Spending
-from loopdeck.model.plan import Plan, Task
+from loopdeck.model.plan import Plan, State, Task
 from loopdeck.model.process import LOOP_LOCK, Lock
 from loopdeck.model.progress import Note, Tests
 from loopdeck.model.run import Job
@@ -16,7 +16,7 @@ from loopdeck.text import catalogue, clean, say, words
 
 
 class Part(NamedTuple):
-    """Inert text and its tone: a colour of the theme, perhaps followed by `bold`."""
+    """Inert text and its tone: a colour of the theme, perhaps followed by `bold` or `reverse`."""
 
     text: str
     tone: str = "foreground"
@@ -200,9 +200,13 @@ def progress(plan: Plan) -> str:
     return f"{plan.counts['done']}/{plan.total}"
 
 
+def task_count(plan: Plan, state: State) -> str:
+    return say("tasks.count", count=plan.counts[state], state=msg(f"task.{state}"))
+
+
 def task_counts(plan: Plan) -> Line:
     counts = (
-        Part(say("tasks.count", count=count, state=msg(f"task.{state}")), "muted")
+        Part(task_count(plan, state), "muted")
         for state, count in plan.counts.items()
         if count and state != "done"
     )
@@ -388,7 +392,10 @@ def checkpoint(row: Checkpoint) -> Line:
 
 
 def action(entry: AuditEntry) -> Line:
-    text = say(f"audit.{entry.action}", detail=entry.detail).strip()
+    detail, (label, _, state) = entry.detail, entry.detail.rpartition(" ")
+    if entry.action == "task" and state in TASKS:
+        detail = f"{label} {say(f'task.{state}')}"
+    text = say(f"audit.{entry.action}", detail=detail).strip()
     return [
         Part(catalogue.clock(entry.at) + " ", "muted"),
         Part("◆ ", "warning"),

@@ -1,14 +1,15 @@
 """Wiring: themes, announcements and the terminal. The screens do the rest."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
 from msgspec.structs import replace
 from rich.console import RenderableType
+from textual import events
 from textual._compositor import ChopsUpdate
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.filter import LineFilter
 from textual.screen import Screen
 
@@ -24,6 +25,9 @@ from loopdeck.ui.repaint import trimmed
 from loopdeck.ui.surface import Surface
 from loopdeck.watch.news import News
 
+if TYPE_CHECKING:
+    from loopdeck.ui.dialogs import Dialog
+
 _COPY_SHOWN = 120
 _AT_ONCE = 3
 
@@ -31,7 +35,7 @@ _AT_ONCE = 3
 class Loopdeck(App[None]):
     CSS_PATH = "app.tcss"
     TITLE = "loopdeck"
-    ENABLE_COMMAND_PALETTE = False  # it is opened by an action of our own, in our own words
+    ENABLE_COMMAND_PALETTE = False  # ours fits a strip, and is translated
     ALLOW_SELECT = False
 
     def __init__(
@@ -74,15 +78,20 @@ class Loopdeck(App[None]):
             for surface in screen.query(Surface):
                 surface.refresh()
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        if isinstance(screen, LiveScreen):
-            for action in screen.actions:
-                if action.name != "palette" and (action.group != "move" or action.name == "quit"):
-                    why = action.why_not(screen.shown, read_only=self.read_only)
-                    hint = action.shown_keys + (say("ui.not_now") if why else "")
-                    yield SystemCommand(
-                        action.title, hint, partial(screen.action_perform, action.name)
-                    )
+    async def on_event(self, event: events.Event) -> None:
+        """Each key is finished with before the next is routed, for it may open or close a dialog.
+
+        Textual would queue all the keys of one read for the screen that was in front at first.
+        """
+        if not isinstance(event, events.Key | events.Paste):
+            await super().on_event(event)
+            return
+        await self.screen._mounted_event.wait()
+        front = cast("LiveScreen | Dialog", self.screen)
+        if isinstance(event, events.Paste):
+            front.press("", clean(event.text))
+        else:
+            front.press(event.key, event.character or "" if event.is_printable else "")
 
     def take_in(self, view: Snapshot) -> Snapshot:
         self.announce(view)
@@ -92,8 +101,10 @@ class Loopdeck(App[None]):
         display, news = view.settings.display, self._news.of(view)
         # What stood before the cockpit opened is on the screen already, and needs no toast.
         if news and view.project in self._seen:
-            name = [Part(describe.project_name(view), "foreground bold")]
-            lines = [name, *map(describe.alert, news[:_AT_ONCE])]
+            shown = self._front.shown
+            is_shown = shown is not None and shown.project == view.project
+            name = [] if is_shown else [Part(f"{describe.project_name(view)} ", "foreground bold")]
+            lines = [name + describe.alert(alert) for alert in news[:_AT_ONCE]]
             self._front.show_toast(lines, describe.SEVERITIES[news[0].severity].tone)
         if not view.partial:
             self._seen.add(view.project)

@@ -125,7 +125,7 @@ class Controls:
     def task(self) -> None:
         if task := self._selected_task():
             choices = {key: say(f"ui.make_{state}") for key, state in _STATES.items()}
-            dialog = Dialog(Detail(say("key.task"), [describe.task(task), []]), choices)
+            dialog = Dialog(Detail(describe.plain(describe.task(task)), []), choices)
             self._ask(dialog, lambda key: set_task(self._reader, task, _STATES[key]))
 
     def edit(self) -> None:

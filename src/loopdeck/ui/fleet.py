@@ -10,14 +10,13 @@ from loopdeck.model.picture import Snapshot
 from loopdeck.snapshot.fleet import Fleet
 from loopdeck.snapshot.reader import Reader
 from loopdeck.ui import keys
-from loopdeck.ui.live import LiveScreen
+from loopdeck.ui.live import FOOTER_FROM, LiveScreen
 from loopdeck.ui.panes.projects import ProjectsPane
 from loopdeck.ui.project import ProjectScreen
 
 
 class FleetScreen(LiveScreen):
     actions = tuple(action for action in keys.ACTIONS if action.in_fleet)
-    BINDINGS = keys.bindings(action.name for action in actions)
 
     def __init__(self) -> None:
         super().__init__(Fleet())
@@ -41,18 +40,19 @@ class FleetScreen(LiveScreen):
 
     def redraw(self, *, tick: bool = False) -> None:
         width, height = self.app.size
-        self._projects.move_to(Region(0, 0, width, height - 1))
+        footer = int(height >= FOOTER_FROM)
+        self._projects.move_to(Region(0, 0, width, self.toast.settle(width, height - footer)))
         self._projects.set_width(width)
         self._projects.remarks = self.remarks()
         self._projects.update(self._views, time.time())
         self._projects.paint()
-        self.draw_footer(Region(0, height - 1, width, 1))
+        self.draw_footer(Region(0, height - 1, width, 1) if footer else None)
         if self.is_active:
             self.cockpit.show_title(self._views[0] if self._views else None)
 
     def on_list_pane_clicked(self, message: ProjectsPane.Clicked) -> None:
         self.redraw()
-        if message.opens:
+        if message.opens and self.is_active:
             self.do_open()
 
     def do_open(self) -> None:

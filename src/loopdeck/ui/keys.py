@@ -1,10 +1,9 @@
 """Every action, declared once. The footer, help, palette and key reference all derive from this."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
-from textual.binding import Binding, BindingType
 
 from loopdeck.actions.steering import obstacle
 from loopdeck.model.message import Message, msg
@@ -73,7 +72,11 @@ class Action(Struct, frozen=True):
     def why_not(self, view: Snapshot | None, *, read_only: bool) -> Message | None:
         if read_only and self.group == "steer":
             return msg("cli.read_only")
-        return self.unavailable(view) if self.unavailable and view and not view.partial else None
+        if not (self.unavailable and view) or view.partial:
+            return None
+        why = self.unavailable(view)
+        is_dead = why and why.code == "steer.no_run" and view.state == "dead"
+        return msg("ui.loop_dead") if is_dead else why
 
 
 ACTIONS = (
@@ -118,11 +121,4 @@ ACTIONS = (
 )
 BY_NAME = {action.name: action for action in ACTIONS}
 SCROLLING = ("down", "up", "page_down", "page_up", "first", "last")
-
-
-def bindings(names: Iterable[str]) -> list[BindingType]:
-    return [
-        Binding(key, f"perform({name!r}, {key!r})", show=False)
-        for name in names
-        for key in BY_NAME[name].keys
-    ]
+NAME_OF = {key: action.name for action in ACTIONS for key in action.keys}

@@ -11,7 +11,7 @@ from textual.geometry import Region
 from textual.message import Message as Posted
 from textual.screen import Screen
 
-from loopdeck.model.message import Message, Refusal
+from loopdeck.model.message import Message, Refusal, msg
 from loopdeck.model.picture import Snapshot
 from loopdeck.text import clean, say
 from loopdeck.text.describe import Line, Part
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from loopdeck.ui.app import Loopdeck
 
 _STALE = 10  # seconds without a fresh picture
+FOOTER_FROM = 6  # rows
 
 
 class _FromFeed(Posted):
@@ -78,8 +79,7 @@ class LiveScreen(Screen[None]):
 
     def _tick(self) -> None:
         self.cockpit.leave_if_hung_up()
-        self.redraw(tick=True)
-        self.toast.settle(self.app.size)
+        self.redraw(tick=not (self.toast.place and self.toast.is_over))
 
     def on_unmount(self) -> None:
         self.feed.close()
@@ -91,11 +91,10 @@ class LiveScreen(Screen[None]):
 
     def on_resize(self) -> None:
         self.redraw()
-        self.toast.settle(self.app.size)
 
     def show_toast(self, lines: list[Line], tone: str) -> None:
         self.toast.announce(lines, tone)
-        self.toast.settle(self.app.size)
+        self.redraw()
 
     def _run_feed(self) -> None:
         try:
@@ -146,14 +145,22 @@ class LiveScreen(Screen[None]):
     def on_click(self, event: events.Click) -> None:
         x = event.x
         for action, line in self._footer_items if event.widget is self.footer else ():
-            if 0 <= x < width_of(line):
-                self.action_perform(action.name)
+            if 0 <= x < width_of(line) and self.is_active:
+                on_minus = action.name == "slower" and line[0].text[x : x + 1] == "-"
+                self.attempt("faster" if on_minus else action.name)
             x -= width_of(line)
 
-    def action_perform(self, name: str, key: str = "") -> None:
-        self.toast.dismiss()
-        self.toast.settle(self.app.size)
-        if why := keys.BY_NAME[name].why_not(self.shown, read_only=self.cockpit.read_only):
+    def press(self, key: str, _text: str) -> None:
+        if name := keys.NAME_OF.get(key):
+            self.attempt(name, key)
+
+    def attempt(self, name: str, key: str = "") -> None:
+        if self.toast.place:
+            self.toast.dismiss()
+            self.redraw()
+        if keys.BY_NAME[name] not in self.actions:
+            self.cockpit.tell(msg("fleet.open_first"), refused=True)
+        elif why := keys.BY_NAME[name].why_not(self.shown, read_only=self.cockpit.read_only):
             self.cockpit.tell(why, refused=True)
         elif name in keys.SCROLLING:
             self.list_pane.scroll_by_name(name)
@@ -200,9 +207,12 @@ class LiveScreen(Screen[None]):
         self.app.push_screen(Dialog(Detail(say("key.theme"), []), choices), chosen)
 
     def do_palette(self) -> None:
-        from textual.command import CommandPalette
+        from loopdeck.ui.dialogs import Palette
 
-        self.app.push_screen(CommandPalette(placeholder=say("ui.palette")))
+        read_only = self.cockpit.read_only
+        unavailable = {a.name for a in self.actions if a.why_not(self.shown, read_only=read_only)}
+        palette = Palette(self.actions, unavailable)
+        self.app.push_screen(palette, lambda name: self.attempt(name) if name else None)
 
     def do_quit(self) -> None:
         self.app.exit()

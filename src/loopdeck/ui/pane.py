@@ -38,21 +38,24 @@ class Detail(Struct):
 
 
 class ListPane(Surface):
+    edges = "╭─╮╰─╯│"
+
     class Clicked(Message):
-        def __init__(self, pane: "ListPane", *, opens: bool) -> None:
+        def __init__(self, pane: "ListPane", subject: Any, *, opens: bool) -> None:
             super().__init__()
             self.pane, self.opens = pane, opens
+            self.subject = subject  # None unless a row that can be selected was hit
 
     def __init__(self) -> None:
         super().__init__()
         self.rows: list[Row] = []
         self.active = False
-        self.border_tone = "border"
         self.needle = ""
         self.columns = 0
         self._cursor: int | None = None
         self._top = 0
         self._moved = self._has_home = False
+        self._scrolled_away = False  # from the cursor, to read rows that cannot be selected
 
     def heading(self) -> tuple[Line, Line]:
         raise NotImplementedError
@@ -96,30 +99,44 @@ class ListPane(Surface):
         """The cursor stays on its row. Until the operator moves it, it rests on `home`."""
         if rows is self.rows:
             return
-        was = self._cursor
-        wanted = self.rows[was].key if was is not None and self._moved else home
+        old, was = self.rows, self._cursor
         self.rows, self._has_home = rows, home is not None
-        keyed = [number for number, row in enumerate(rows) if row.key is not None]
-        same = (number for number in keyed if rows[number].key == wanted)
-        near = (number for number in keyed if number >= (was or 0) * self._moved)
-        self._cursor = next(same, next(near, keyed[-1] if keyed else None))
-        if self._moved and was is not None and self._cursor is not None:
+        if was is None or not self._moved:
+            self._cursor = self._find([home], 0)
+            self._top *= self._moved
+            return
+        # If its row has gone, to the next one that is left.
+        self._cursor = self._find((row.key for row in old[was:]), was)
+        if self._cursor is not None:
             self._top += self._cursor - was
-        elif not self._moved:
-            self._top = 0
+
+    def _find(self, keys: Iterable[Hashable], near: int) -> int | None:
+        """The selectable row closest to `near`, of those with the first of `keys` that any has."""
+        keyed = {number: row.key for number, row in enumerate(self.rows) if row.key is not None}
+        wanted = next(filter(set(keyed.values()).__contains__, keys), None)
+        same = [number for number, key in keyed.items() if key == wanted]
+        return min(same or keyed, key=lambda number: abs(number - near), default=None)
 
     def move(self, steps: int) -> None:
-        """By selectable rows; a pane that has none scrolls."""
+        """By selectable rows. What lies beyond them, or far between them, is scrolled to."""
         self._moved, direction = True, 1 if steps > 0 else -1
-        if self._cursor is None:
-            self._top += steps
-        else:
-            stop = len(self.rows) if steps > 0 else -1
-            for number in range(self._cursor + direction, stop, direction):
+        if (was := self._cursor) is not None:
+            stop, height = len(self.rows) if steps > 0 else -1, self.rows_shown
+            if abs(steps) == 1 and height:  # a single step passes over no row unseen
+                reach = self._top + 2 * height if steps > 0 else self._top - height - 1
+                stop = min(stop, reach) if steps > 0 else max(stop, reach)
+            for number in range(was + direction, stop, direction):
                 if steps and self.rows[number].key is not None:
                     self._cursor, steps = number, steps - direction
-            self._top += steps  # past the last one, show what follows it
+            if self._cursor != was:
+                self._reveal_cursor()
+        self._top += steps
+        self._scrolled_away = bool(steps)
         self.paint()
+
+    def _reveal_cursor(self) -> None:
+        if self._cursor is not None:
+            self._top = min(max(self._top, self._cursor - self.rows_shown + 1), self._cursor)
 
     def scroll_by_name(self, action: str) -> None:
         page, whole = max(self.rows_shown - 1, 1), len(self.rows)
@@ -130,11 +147,12 @@ class ListPane(Surface):
         if not self.place:
             return
         height, width, cursor = self.rows_shown, self.place.width, self._cursor
-        if cursor is not None and (self.active or self._moved or self._has_home):
-            self._top = min(max(self._top, cursor - height + 1), cursor)
+        if not self._scrolled_away and (self.active or self._moved or self._has_home):
+            self._reveal_cursor()
         self._top = max(min(self._top, len(self.rows) - height), 0)
-        tone = "accent" if self.active else self.border_tone
-        side = Part("│", tone)
+        self._scrolled_away &= cursor is None or not 0 <= cursor - self._top < height
+        tone = "accent" if self.active else "border"
+        side = Part(self.edges[6], tone)
         visible = self.rows[self._top : self._top + height]
         body = list(map(self.draw, visible))
         if visible and visible[-1].continues:
@@ -147,18 +165,19 @@ class ListPane(Surface):
             lines.append(([side, gap(1), *fit(left, right, self.columns), gap(1), side], selected))
         below = len(self.rows) - self._top - height
         hidden = " ".join(f"{sign}{n}" for sign, n in (("↑", self._top), ("↓", below)) if n > 0)
-        top = _border("╭╮", *self.heading(), width, tone)
+        top = _border(self.edges[:3], *self.heading(), width, tone)
         bottom = _border(
-            "╰╯", self.footing(), [Part(hidden, "muted")] if hidden else [], width, tone
+            self.edges[3:6], self.footing(), [Part(hidden, "muted")] if hidden else [], width, tone
         )
         self.show([(top, False), *lines, (bottom, False)])
 
     def on_click(self, event: events.Click) -> None:
         number = self._top + event.y - 1
         on_row = 0 < event.y <= self.rows_shown and number < len(self.rows)
+        subject = None
         if on_row and self.rows[number].key is not None:
-            self._cursor, self._moved = number, True
-        self.post_message(self.Clicked(self, opens=event.chain > 1))
+            self._cursor, self._moved, subject = number, True, self.rows[number].subject
+        self.post_message(self.Clicked(self, subject, opens=event.chain > 1))
 
     def on_mouse_scroll_down(self) -> None:
         self.move(_WHEEL)
@@ -167,13 +186,13 @@ class ListPane(Surface):
         self.move(-_WHEEL)
 
 
-def _border(corners: str, left: Line, right: Line, width: int, tone: str) -> Line:
+def _border(edge: str, left: Line, right: Line, width: int, tone: str) -> Line:
     left = [gap(1), *shortened(left, width - 5), gap(1)] if left else []
     right = [gap(1), *right, gap(1)] if right else []
     if width_of(left) + width_of(right) > width - 3:
         right = []
-    middle = fit(left, right, width - 2, Part("─", tone))
-    return [Part(corners[0], tone), *middle, Part(corners[1], tone)]
+    middle = fit(left, right, width - 2, Part(edge[1], tone))
+    return [Part(edge[0], tone), *middle, Part(edge[2], tone)]
 
 
 class Pane(ListPane):
@@ -185,6 +204,7 @@ class Pane(ListPane):
     problem_sections: ClassVar[tuple[str, ...]] = ()
     view: Snapshot
     now: float
+    zoomed = False
     room = 0  # the rows that it can hope for, which decides how much detail it offers
 
     def build(self) -> Iterable[Row]:
@@ -213,9 +233,14 @@ class Pane(ListPane):
 
     def heading(self) -> tuple[Line, Line]:
         after, right = self.caption()
-        name = Part(self.name_text, "accent bold" if self.active else "foreground bold")
+        name = Part(self.name_text, "accent reverse" if self.active else "foreground bold")
         digit = [Part(f"{self.digit} ", "muted")] if self.digit else []
         return [*digit, name, *([gap(1), *after] if after else [])], right
+
+    def footing(self) -> Line:
+        return describe.dotted(
+            *super().footing(), describe.muted("pane.zoomed") if self.zoomed else None
+        )
 
     def faults(self, view: Snapshot) -> list[Problem]:
         sections = self.problem_sections or (self.section,)

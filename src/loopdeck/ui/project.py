@@ -9,8 +9,8 @@ from loopdeck.model.picture import Snapshot
 from loopdeck.snapshot.reader import Reader
 from loopdeck.text import catalogue, describe, say
 from loopdeck.ui import keys, layout
-from loopdeck.ui.live import LiveScreen
-from loopdeck.ui.pane import Detail, ListPane, Pane
+from loopdeck.ui.live import FOOTER_FROM, LiveScreen
+from loopdeck.ui.pane import FRAME, Detail, ListPane, Pane
 from loopdeck.ui.panes.alerts import AlertsPane
 from loopdeck.ui.panes.cache import CachePane
 from loopdeck.ui.panes.cost import CostPane
@@ -23,12 +23,9 @@ from loopdeck.ui.panes.tests import TestsPane
 from loopdeck.ui.panes.timeline import TimelinePane
 from loopdeck.ui.surface import Surface
 
-_FOOTER_FROM = 6  # rows
-
 
 class ProjectScreen(LiveScreen):
     actions = keys.ACTIONS
-    BINDINGS = keys.bindings(keys.BY_NAME)
 
     def __init__(self, reader: Reader, view: Snapshot) -> None:
         super().__init__(reader)
@@ -40,7 +37,8 @@ class ProjectScreen(LiveScreen):
             pane.section: pane for pane in (AlertsPane(), self.tasks, self.locks, *others)
         }
         self.pane: Pane = self.tasks
-        self.zoomed = False
+        self._zoomed = False
+        self._opened = False  # a strip shows a pane only in place of everything else
 
     def compose(self) -> ComposeResult:
         yield from (self.header, *self.panes.values(), self.footer, self.toast)
@@ -53,29 +51,38 @@ class ProjectScreen(LiveScreen):
     def list_pane(self) -> ListPane:
         return self.pane
 
+    @property
+    def _is_strip(self) -> bool:
+        return layout.shape_for(*self.app.size) == "strip"
+
+    @property
+    def zoomed(self) -> bool:
+        return self._zoomed or (self._opened and self._is_strip)
+
     def accept(self, picture: Snapshot) -> None:
         self.view = self.cockpit.take_in(picture)
         if self.pane.section == "alerts" and not self.pane.has_content(self.view):
-            self.pane, self.zoomed = self.tasks, False
+            self.pane, self._zoomed, self._opened = self.tasks, False, False
 
     def redraw(self, *, tick: bool = False) -> None:
         view, now, (width, height) = self.view, time.time(), self.app.size
         shape = layout.shape_for(width, height)
-        footer = int(height >= _FOOTER_FROM and not (self.zoomed and shape == "strip"))
+        footer = int(height >= FOOTER_FROM and not (self.zoomed and shape == "strip"))
         lines = header_lines(
             view, now, shape, width, self.remarks(), large=not self.cockpit.ascii_only
         )
+        bottom = self.toast.settle(width, height - footer)
         if shape == "strip":
-            lines = lines[: 0 if self.zoomed else height - footer]
+            lines = lines[: 0 if self.zoomed and bottom > FRAME else bottom]
         elif height < 16:
-            lines = lines[:4]
+            lines = lines[: min(4, bottom - FRAME - 1)]
         top = Region(0, 0, width, len(lines))
         tick = tick and top == self.header.place
         self.header.move_to(top)
         self.header.show([(line, False) for line in lines])
         if not tick:
             self.draw_footer(Region(0, height - 1, width, 1) if footer else None)
-            self._arrange(shape, Region(0, len(lines), width, height - len(lines) - footer), now)
+            self._arrange(shape, Region(0, len(lines), width, bottom - len(lines)), now)
             self.cockpit.show_title(view)
         for pane in self.panes.values():
             if tick and pane.ticks and pane.place:
@@ -84,19 +91,24 @@ class ProjectScreen(LiveScreen):
                 pane.paint()
 
     def _arrange(self, shape: layout.Shape, area: Region, now: float) -> None:
-        spans = layout.spans(shape, area.width)
-        room = area.height if self.zoomed else area.height - layout.OTHER_PANES[shape]
+        columns = layout.columns(
+            shape, checkpoints=bool(self.view.checkpoints or self.view.partial)
+        )
+        spans, zoomed = layout.spans(shape, columns, area.width), self.zoomed
+        # A passing toast must not fold or unfold anything.
+        room = area.height + (self.toast.place.height if self.toast.place else 0)
+        room -= 0 if zoomed else layout.OTHER_PANES[shape]
         wants = {}
         for name, pane in self.panes.items():
-            pane.active, pane.room = pane is self.pane, room
-            pane.set_width(area.width if self.zoomed or name not in spans else spans[name][1])
+            pane.active, pane.room, pane.zoomed = pane is self.pane, room, zoomed
+            pane.set_width(area.width if zoomed or name not in spans else spans[name][1])
             pane.update(self.view, now)
             # With room to spare, an empty pane says how to fill it.
             always = shape == "wide" and name not in layout.BANDS[shape]
             if pane.has_content(self.view) or pane.active or always:
                 wants[name] = pane.wanted_height()
         focused = self.pane.section
-        places = {focused: area} if self.zoomed else layout.arrange(shape, area, wants, focused)
+        places = {focused: area} if zoomed else layout.arrange(shape, columns, area, wants, focused)
         for name, pane in self.panes.items():
             pane.move_to(places.get(name))
 
@@ -106,13 +118,14 @@ class ProjectScreen(LiveScreen):
         elif keys.BY_NAME[name].group == "steer":
             from loopdeck.ui.controls import Controls
 
+            if name in ("task", "edit"):  # so that the task they act on is the one highlighted
+                self._focus(self.tasks)
             getattr(Controls(self), name)()
         else:
             super().perform(name, key)
 
     def _focus(self, pane: Pane) -> None:
-        self.pane = pane
-        self.zoomed |= layout.shape_for(*self.app.size) == "strip"  # it has no other place for one
+        self.pane, self._opened = pane, self._is_strip
         self.redraw()
 
     def _step(self, direction: int) -> None:
@@ -130,14 +143,19 @@ class ProjectScreen(LiveScreen):
         self._step(-1)
 
     def on_list_pane_clicked(self, message: ListPane.Clicked) -> None:
-        if isinstance(message.pane, Pane) and message.pane.digit:
+        if isinstance(message.pane, Pane) and message.pane.digit and self.is_active:
             self._focus(message.pane)
             if message.opens:
                 self.do_open()
 
     def do_zoom(self) -> None:
-        self.zoomed = not self.zoomed
+        wanted = not self.zoomed
+        self._zoomed, self._opened = wanted and not self._is_strip, wanted and self._is_strip
         self.redraw()
+
+    def do_filter(self) -> None:
+        self._focus(self.pane)
+        super().do_filter()
 
     def do_fold(self) -> None:
         self.tasks.unfolded = not self.tasks.is_unfolded()

@@ -29,12 +29,12 @@ def style_of(theme: Theme, tone: str, selected: bool) -> Style:
         bgcolor=theme.selection if selected else theme.background,
         bold=bool(weight) or None,
         dim=(colour == "muted" and theme.muted == "default" and not inverted) or None,
-        reverse=inverted or None,
+        reverse=inverted or weight == "reverse" or None,
     )
 
 
 def for_textual(name: str, theme: Theme) -> TextualTheme:
-    """For the widgets that Textual draws: inputs and the palette."""
+    """For what Textual draws: the background, and the veil behind a dialog."""
     css = {
         key: value if value.startswith("#") else f"ansi_{value}"
         for key, value in asdict(theme).items()

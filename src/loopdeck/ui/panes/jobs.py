@@ -37,5 +37,7 @@ class JobsPane(Pane):
             return super().detail()
         if not isinstance(subject, RunningJob):
             return Detail(self.name_text, [describe.finished_job(subject)])
-        lines = [*describe.job(subject, self.now), [], *describe.verbatim(subject.output)]
+        output = describe.verbatim(subject.output) or [[describe.muted("job.no_output")]]
+        where = describe.fields({"where": subject.job.output_path})
+        lines = [*describe.job(subject, self.now), *where, [], *output]
         return Detail(self.name_text, lines, clean(subject.job.output_path) or None)

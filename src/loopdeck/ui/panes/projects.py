@@ -25,8 +25,12 @@ class ProjectsPane(ListPane):
 
     def update(self, views: list[Snapshot] | None, now: float) -> None:
         self._views = views
-        shown = [view for view in views or () if self.needle.lower() in view.project.lower()]
-        rows = [row for view in shown for row in self._rows(view, now)]
+        rows: list[Row] = []
+        for view in views or ():
+            own = self._rows(view, now)
+            named = Row([Part(describe.project_name(view))])  # its row may have cut the name short
+            if not self.needle or any(map(self.matches, [named, *own])):
+                rows += own
         empty = "pane.reading" if views is None else "pane.no_match" if views else "fleet.empty"
         self.set_rows(rows or self.wrapped([muted(empty)]))
 
@@ -40,9 +44,12 @@ class ProjectsPane(ListPane):
         progress = [Part(describe.progress(plan))] if plan else []
         cost = [Part(describe.cost(view.spending))] if view.spending else []
         if width < _ONE_ROW_FROM:
+            figures = [*progress, *cost]
+            while figures and width_of(headline + describe.dotted(*figures)) + 3 > width:
+                figures.pop()  # they give way to the time
             rows = [
                 Row(name, badge, view, view.project),
-                Row([gap(2), *headline], describe.dotted(*progress, *cost)),
+                Row([gap(2), *headline], describe.dotted(*figures)),
             ]
         else:
             length = (width - _ONE_ROW_FROM) // 5

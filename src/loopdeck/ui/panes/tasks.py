@@ -1,5 +1,6 @@
 """The plan's tasks by phase, with the finished ones folded away."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from loopdeck.model.plan import CLOSED, Plan, Task
@@ -13,8 +14,12 @@ FOLD = "fold"
 _WITH_DOD = 44  # columns
 
 
-def key_of(task: Task) -> Hashable:
-    return task.phase, task.id, task.title
+def _keys(plan: Plan) -> Iterator[Hashable]:
+    """Lines shift as the file is edited, so namesakes are told apart by their order."""
+    seen: Counter[Hashable] = Counter()
+    for task in plan.tasks:
+        seen[name := (task.phase, task.id, task.title)] += 1
+        yield name, seen[name]
 
 
 class TasksPane(Pane):
@@ -24,6 +29,7 @@ class TasksPane(Pane):
         super().__init__()
         self.unfolded: bool | None = None  # None: when there is room, or nothing else to show
         self._built: tuple[Plan | None, object, list[Row]] = (None, None, [])
+        self._home: Hashable = None
 
     def caption(self) -> tuple[Line, Line]:
         plan = self.view.task_list
@@ -38,8 +44,7 @@ class TasksPane(Pane):
         return done, [] if plan.path == "Plans.md" else [Part(clean(plan.path), "muted")]
 
     def home(self) -> Hashable:
-        plan = self.view.task_list
-        return key_of(plan.next) if plan and plan.next else None
+        return self._home
 
     def is_unfolded(self) -> bool:
         plan = self.view.task_list
@@ -57,22 +62,29 @@ class TasksPane(Pane):
         # In a pane this low, headings would crowd out the tasks.
         style = (unfolded, self.room - FRAME > 4, self.columns >= _WITH_DOD and self.room > 12)
         if self._built[0] is not plan or self._built[1] != style:
-            self._built = (plan, style, list(self._rows(plan, *style)))
+            rows = list(self._rows(plan, *style))
+            self._built = (plan, style, rows)
+            still_open = [
+                r for r in rows if isinstance(r.subject, Task) and r.subject.state not in CLOSED
+            ]
+            homes = [row for row in still_open if row.subject == plan.next] or still_open
+            self._home = homes[0].key if homes else None
         return self._built[2]
 
     def _rows(self, plan: Plan, unfolded: bool, with_phases: bool, with_dod: bool) -> Iterator[Row]:
         phase = ""
         with_dod = with_dod and 2 * len(plan.tasks) < self.room
-        for task in plan.tasks:
+        for task, key in zip(plan.tasks, _keys(plan), strict=True):
             if task.state in CLOSED and not unfolded:
                 continue
             if with_phases and task.phase != phase and (phase := task.phase):
                 yield Row([Part(clean(phase[:200]), "muted bold")])
-            yield Row(subject=task, key=key_of(task))
+            yield Row(subject=task, key=key)
             if with_dod and task.dod and task.state not in CLOSED:
                 yield Row([gap(2), muted("tasks.dod", dod=task.dod[:300])])
-        if closed := sum(plan.counts[state] for state in CLOSED):
-            label = muted("tasks.fold" if unfolded else "tasks.folded", count=closed)
+        if closed := [state for state in sorted(CLOSED) if plan.counts[state]]:
+            counts = ", ".join(describe.task_count(plan, state) for state in closed)
+            label = muted("tasks.fold" if unfolded else "tasks.folded", counts=counts)
             yield Row([Part("✓ ", "good"), label], subject=FOLD, key=FOLD)
 
     def matches(self, row: Row) -> bool:

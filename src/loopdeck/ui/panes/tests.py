@@ -39,7 +39,8 @@ class TestsPane(Pane):
             yield from self.wrapped(line)
         yield from names[:_BEFORE_THE_NOTE]
         for number, line in enumerate(describe.note(note) if note else ()):
-            yield Row(line, subject=note, key=number)
+            whole = self.wrapped(line, note, number, indent=2) if self.zoomed else []
+            yield from whole or [Row(line, subject=note, key=number)]
         yield from names[_BEFORE_THE_NOTE:]
         if not (tests or note):
             yield from self.hint("empty.tests")
