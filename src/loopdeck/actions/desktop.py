@@ -20,7 +20,8 @@ def edit(path: Path, line: int) -> Message | None:
         place = [f"+{line}", str(path)] if options is None else [*options, f"{path}:{line}"]
         subprocess.run([*command, *place], check=False)
     except (OSError, ValueError, IndexError) as error:
-        return msg("launch.failed", program=editor, error=str(error))
+        cause = error.strerror if isinstance(error, OSError) else None
+        return msg("launch.failed", program=editor, error=cause or str(error))
     return None
 
 

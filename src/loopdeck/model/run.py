@@ -63,6 +63,7 @@ class Job(Struct):
     output_path: str = ""
     outcome: JobOutcome | None = None
     ended_at: float | None = None
+    command: str = ""
 
 
 class Cycle(Struct, omit_defaults=True):

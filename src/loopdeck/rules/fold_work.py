@@ -182,6 +182,7 @@ def job_started(session: Session, event: ev.JobStarted) -> None:
     session.jobs[event.id] = Job(
         event.id, event.kind, _describe(call), event.at, timeout, event.moved, event.output_path
     )
+    session.jobs[event.id].command = call.subject if call else ""
     if len(session.jobs) > _KEPT_JOBS:
         del session.jobs[next(iter(session.jobs))]
 

@@ -608,7 +608,7 @@ ENGLISH = {
     ),
     "plan.unknown_status": (
         "line {line}: “{status}” is no status that loopdeck knows; {count} {count:row is|rows"
-        " are} not counted"
+        " are} affected"
     ),
     "plan.stray_marker": "line {line}: a status marker that belongs to no task",
     "plan.too_many_dependencies": "has over {limit:,} dependencies",

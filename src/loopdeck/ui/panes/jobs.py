@@ -39,5 +39,6 @@ class JobsPane(Pane):
             return Detail(self.name_text, [describe.finished_job(subject)])
         output = describe.verbatim(subject.output) or [[describe.muted("job.no_output")]]
         where = describe.fields({"where": subject.job.output_path})
-        lines = [*describe.job(subject, self.now), *where, [], *output]
+        command = describe.verbatim(subject.job.command)
+        lines = [*describe.job(subject, self.now), *command, *where, [], *output]
         return Detail(self.name_text, lines, clean(subject.job.output_path) or None)
