@@ -180,6 +180,8 @@ async def test_moving_and_the_selection_survives_a_refresh(world, client):
             assert deck.selected.id == task
         await deck.press("G", "up", "pageup", "pagedown", "k")
         row = next(n for n, line in enumerate(deck.lines) if "Do 2.59" in line)
+        world.write("Plans.md", "")  # as an editor's save begins
+        await deck.see("0/0")
         world.plan("0.1 cc:TODO", "1.1 cc:done", *(f"2.{n} cc:TODO" for n in range(1, 61)))
         await deck.see("1/62")
         assert deck.selected.id == "2.59" and "Do 2.59" in deck.lines[row]

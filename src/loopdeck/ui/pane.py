@@ -54,6 +54,8 @@ class ListPane(Surface):
         self.columns = 0
         self._cursor: int | None = None
         self._top = 0
+        # It outlasts an empty list, such as a file shows in the middle of being saved.
+        self._place_kept: tuple[list[Row], int, int] | None = None
         self._moved = self._has_home = False
         self._scrolled_away = False  # from the cursor, to read rows that cannot be selected
 
@@ -99,16 +101,18 @@ class ListPane(Surface):
         """The cursor stays on its row. Until the operator moves it, it rests on `home`."""
         if rows is self.rows:
             return
-        old, was = self.rows, self._cursor
+        if self._cursor is not None:
+            self._place_kept = self.rows, self._cursor, self._top
         self.rows, self._has_home = rows, home is not None
-        if was is None or not self._moved:
+        if self._place_kept is None or not self._moved:
             self._cursor = self._find([home], 0)
             self._top *= self._moved
             return
         # If its row has gone, to the next one that is left.
+        old, was, top = self._place_kept
         self._cursor = self._find((row.key for row in old[was:]), was)
         if self._cursor is not None:
-            self._top += self._cursor - was
+            self._top = top + self._cursor - was
 
     def _find(self, keys: Iterable[Hashable], near: int) -> int | None:
         """The selectable row closest to `near`, of those with the first of `keys` that any has."""
