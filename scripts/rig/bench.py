@@ -26,8 +26,8 @@ FIRST_FRAME = r"(?s)SLEEPING.*wakes in \d.*Password reset"
 IDLE_SECONDS = 20
 # What each shows once it has read the transcript.
 MONITORS = {"agentop": r"Cost .Month.: +\$[1-9]", "ccmon": "MARK-0", "claude-monitor": r"Cost"}
-# For a tool that does not install: its recorded figure in seconds, where bare took 0.13.
-RECORDED = {"first frame": 0.82, "session": 0.283, "statusline": 0.798}
+# For a tool that cannot be measured: its recorded figure in seconds, where bare took 0.13.
+RECORDED = {"agentop": 0.82, "session": 0.283, "statusline": 0.798}
 
 
 def install_others(tools):
@@ -73,7 +73,7 @@ def other_monitors(tools, scene):
                 )
             )
         except (OSError, AssertionError):
-            print(f"{name}: did not install, or showed no data")
+            print(f"{name}: did not install, or showed no data within 60 s")
     return found
 
 
@@ -93,9 +93,8 @@ def cockpit(tools, scene):
         floor_memory = terminal.memory()
     print(f"bare Textual: {floor * 1000:.0f} ms, {floor_memory:.0f} MiB")
     others = other_monitors(tools, scene)
-    best = min(
-        (figures[0] for figures in others.values()), default=RECORDED["first frame"] * floor / 0.13
-    )
+    recorded = [] if "agentop" in others else [RECORDED["agentop"] * floor / 0.13]
+    best = min([*recorded, *(figures[0] for figures in others.values())])
     frame = first_frame([LOOPDECK], scene, FIRST_FRAME)
     yield "First frame, against bare", frame, "s", floor, 2.5
     yield "First frame, against the best other", frame, "s", best, 0.5
