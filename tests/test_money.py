@@ -11,7 +11,7 @@ GENERATOR = Path(__file__).parent.parent / "scripts/rig/gen_transcript.py"
 
 
 def generate(world, *options):
-    command = [sys.executable, GENERATOR, "new", world.claude, "--cwd", world.root, *options]
+    command = [sys.executable, GENERATOR, world.claude, "--cwd", world.root, *options]
     return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
 

@@ -14,9 +14,9 @@ from statistics import median
 
 import loopdeck
 from rig import bench_large
-from rig.bench_inputs import LOOPDECK, PROMPT, Scene
+from rig.bench_inputs import PROMPT, Scene
 from rig.driver import without_network
-from rig.probe import Terminal, peak_memory, wall_time
+from rig.probe import LOOPDECK, Terminal, peak_memory, wall_time
 
 BARE = (
     "from textual.app import App\nfrom textual.widgets import Static\n"

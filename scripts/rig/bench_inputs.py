@@ -8,14 +8,12 @@ import subprocess
 import sys
 import time
 import uuid
-from pathlib import Path
 
 from loopdeck.demo import shop
 from loopdeck.demo.scribe import Scribe
 from loopdeck.sources import processes
 from loopdeck.sources.transcript_files import slug
 
-LOOPDECK = str(Path(sys.executable).with_name("loopdeck"))
 PROMPT = "/harness-loop all --max-cycles 99"
 
 
@@ -61,7 +59,7 @@ class Scene:
 
     def generate(self, size):
         options = ["--cwd", self.root, "--size", size, "--session-id", self.session]
-        command = [sys.executable, "-m", "rig.gen_transcript", "new", self.claude, *options]
+        command = [sys.executable, "-m", "rig.gen_transcript", self.claude, *options]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
         return self.sleep()
 

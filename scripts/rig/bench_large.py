@@ -6,8 +6,8 @@ from statistics import median
 
 import psutil
 
-from rig.bench_inputs import LARGE, LOOPDECK, PROMPT, Scene
-from rig.probe import Terminal, wall_time
+from rig.bench_inputs import LARGE, PROMPT, Scene
+from rig.probe import LOOPDECK, Terminal, wall_time
 
 COMMANDS = (
     "status --line",

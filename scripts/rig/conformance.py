@@ -15,7 +15,7 @@ from loopdeck.model.process import Process
 from loopdeck.model.run import Session
 from loopdeck.rules.fold import fold
 from loopdeck.rules.prices import tokens_of
-from loopdeck.rules.spending import usage_of
+from loopdeck.rules.spending import session_usage
 from loopdeck.snapshot.reader import Reader
 from loopdeck.sources.transcript import parse_lines
 from loopdeck.sources.transcript_files import slug
@@ -66,8 +66,7 @@ def corpus(folder):
             yield name, (title in note["title"], len(note["next_steps"])), (True, steps)
     for name, label in labels["transcripts"].items():
         session = folded((folder / "transcripts" / name).read_bytes())
-        stretches = [session.chat, *(cycle for run in session.runs for cycle in run.cycles)]
-        used = tokens_of(usage_of(stretches)).plus(tokens_of(session.chat_usage))
+        used = tokens_of(session_usage(session))
         truth = label["usage_once_per_message_id"]
         keys = (
             "input_tokens",

@@ -16,11 +16,11 @@ from pathlib import Path
 import psutil
 
 from rig.mock_api import MockAPI
+from rig.probe import LOOPDECK
 
 DUMMY_KEY = "dummy-key-for-the-local-mock-0000000000"
 SYSTEM_PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 MANUAL_MODE = ("--permission-mode", "default")  # auto mode would ask the mock to classify
-LOOPDECK = str(Path(sys.executable).with_name("loopdeck"))
 
 
 def without_network(command):

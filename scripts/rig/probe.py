@@ -7,6 +7,7 @@ import select
 import signal
 import struct
 import subprocess
+import sys
 import tempfile
 import termios
 import time
@@ -22,6 +23,7 @@ UNSUPPORTED = re.compile(
     rb"\x1b\]22;\w*\x07|\x1b\[[<>=?][\d;]*u|\x1b\[\?[\d;]*\$p|\x1b\[>[\d;]*[mq]"
 )
 MEBIBYTE = 1 << 20
+LOOPDECK = str(Path(sys.executable).with_name("loopdeck"))
 
 
 class Terminal:

@@ -7,8 +7,9 @@ import signal
 import threading
 import time
 
-from rig.driver import LOOPDECK, stamp_of
+from rig.driver import stamp_of
 from rig.mock_api import reply, text, tool
+from rig.probe import LOOPDECK
 
 TASK = "check the build"
 LOOP = f"/loop {TASK}"

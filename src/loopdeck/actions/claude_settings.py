@@ -53,7 +53,7 @@ def edit(home: Path, change: Callable[[Document], object], *, drop_if_empty: boo
 def _keep_out_of_git(home: Path, *, wanted: bool) -> None:
     def change(old: bytes) -> bytes:
         rest = old.replace(_EXCLUSION, b"")
-        return rest + b"\n" * (rest[-1:] not in b"\n") + _EXCLUSION if wanted else rest
+        return files.with_line(rest, _EXCLUSION) if wanted else rest
 
     if (home / ".git").is_dir():
         with suppress(Refusal):

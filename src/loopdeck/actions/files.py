@@ -110,6 +110,11 @@ def rewrite(root: Path, name: str, edit: Callable[[bytes], bytes | None]) -> Non
     raise Refusal("write.keeps_changing", path=name)
 
 
+def with_line(data: bytes, line: bytes) -> bytes:
+    """`data`, whose last line may be unfinished, and one more."""
+    return data + b"\n" * (data[-1:] not in b"\n") + line
+
+
 def delete(root: Path, name: str) -> None:
     path = PurePosixPath(name)
     if os.path.lexists(root / name):

@@ -49,7 +49,7 @@ def export_hour_cache(root: Path) -> Message:
         assigned = re.findall(rb"(?m)^[ \t]*(?:export +)?ENABLE_PROMPT_CACHING_1H=[^\r\n]*", old)
         if assigned and assigned[-1].strip() == _EXPORT:
             return old
-        return old + b"\n" * (old[-1:] not in b"\n") + _EXPORT + b"\n"
+        return files.with_line(old, _EXPORT + b"\n")
 
     files.rewrite(root, ENV_FILE, change)
     return msg("done.env_file", path=ENV_FILE)

@@ -10,7 +10,6 @@ from loopdeck.model.plan import Plan
 from loopdeck.rules import tasks
 from loopdeck.snapshot.reader import Reader
 from loopdeck.sources import plugin
-from loopdeck.sources.files import read_text
 
 _FATAL_DOUBTS = ("plan.conflict", "plan.unclosed")
 
@@ -31,11 +30,7 @@ def read_plan(reader: Reader, options: Options, *, under_way: bool) -> Plan:
     """A loop that is under way may have archived the tasks that its selection names."""
     with _as_broken_plan():
         path = reader.progress.plan_path(options.plan)
-        name, text = reader.context.shown(path), read_text(path)
-        if text is None:
-            raise Unreadable(name, msg("file.missing"))
-        parsed = reader.progress.parser.parse(text)
-        return tasks.judge_plan(name, parsed, options.selection, archived_ok=under_way)
+        return reader.progress.read_plan(path, options.selection, archived_ok=under_way)
 
 
 def check_text(plan: Plan) -> None:
@@ -49,15 +44,13 @@ def check_text(plan: Plan) -> None:
 def check(root: Path, plan: Plan, ledger: Ledger) -> None:
     """The quick consistency check: can this plan be worked?"""
     check_text(plan)
-    under_way = ledger.under_way
     with _as_broken_plan():
-        if not (plan.tasks or under_way):
+        if not (plan.tasks or ledger.under_way):
             raise Unreadable(plan.path, msg("plan.no_tasks"))
         if plan.doubts and plan.counts["other"] == len(plan.tasks):
             raise Unreadable(plan.path, plan.doubts[0])
         if plan.circular:
-            circle = " → ".join([*plan.circular, plan.circular[0]])
-            raise Refusal("alert.plan_circular", circle=circle)
-        tasks.select(plan.tasks, ledger.options.selection, archived_ok=under_way)
+            raise Refusal("alert.plan_circular", circle=plan.circle)
+        tasks.select(plan.tasks, ledger.options.selection, archived_ok=ledger.under_way)
         for task in plugin.contracted_tasks(root):
             plugin.read_contract(root, task)

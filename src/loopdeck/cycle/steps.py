@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from loopdeck import places
 from loopdeck.actions import files, locks
@@ -219,16 +219,16 @@ class Steps:
         return End(outcome, ledger.done)
 
     def _is_running(self, old: Ledger, client: Process) -> bool:
-        loops = self._reader.runs().loops
-        ended = old.outcome or has_ended_a_run(loops, old.pid, old.started_at)
-        return _belongs_to(old, client) and not ended
+        if old.outcome or not _belongs_to(old, client):
+            return False
+        return not has_ended_a_run(self._reader.runs().loops, old.pid, old.started_at)
 
     def _is_repeated(self, old: Ledger, client: Process, given: Options) -> bool:
         """Whether the turn that was told that the loop is over is asking again."""
+        if not _belongs_to(old, client) or old.options.overlaid(given).scope != old.options.scope:
+            return False
         own = (t.session for t in self._reader.runs().transcripts if t.session_id == self._session)
-        in_that_turn = any(s.turn == "open" and s.turn_at < (old.ended_at or 0) for s in own)
-        same_work = _scope(_merged(old.options, given)) == _scope(old.options)
-        return _belongs_to(old, client) and in_that_turn and same_work
+        return any(s.turn == "open" and s.turn_at < (old.ended_at or 0) for s in own)
 
     def _continued(
         self, old: Ledger | None, client: Process, given: Options, running: bool
@@ -236,8 +236,8 @@ class Steps:
         """The loop under way, if this is its next cycle, and otherwise a new one."""
         done, options = given.cycles_done or 0, replace(given, cycles_done=None)
         if old and (running if given.cycles_done is None else not old.outcome):
-            merged = _merged(old.options, options)
-            if _scope(merged) == _scope(old.options):
+            merged = old.options.overlaid(options)
+            if merged.scope == old.options.scope:
                 done = max(done, old.done)
                 return replace(old, pid=client.pid, start=client.start, options=merged, done=done)
         return Ledger(
@@ -285,11 +285,3 @@ def _claimed(ledger: Ledger, plan: Plan) -> Task | None:
 
 def _belongs_to(ledger: Ledger, client: Process) -> bool:
     return (ledger.pid, ledger.start) == (client.pid, client.start)
-
-
-def _merged(old: Options, given: Options) -> Options:
-    return replace(old, **{k: v for k, v in asdict(given).items() if v is not None})
-
-
-def _scope(options: Options) -> tuple[str, str | None]:
-    return options.selection or "all", options.plan

@@ -37,12 +37,11 @@ def hold(root: Path, loop: Loop) -> Ending:
         control.hold = Hold(me.pid, me.start, earlier.since if earlier else time.time())
     if earlier is None:
         audit(root, "held", loop)
-    ended = False
+    ending = None
     try:
         ending = _wait(root, loop)
-        ended = True
     finally:
-        _let_go(root, loop, ended=ended)
+        _let_go(root, loop, ended=ending is not None)
     signal.alarm(watchdog)
     return ending
 

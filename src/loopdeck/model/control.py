@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from loopdeck.model.checkpoint import CycleRecord
 from loopdeck.model.units import Amount, Count, Instant, Pid
@@ -78,6 +79,14 @@ class Options(Struct, frozen=True):
     max_cycles: Count | None = None
     pacing: str | None = None
     cycles_done: Count | None = None
+
+    @property
+    def scope(self) -> tuple[str, str | None]:
+        """Which tasks, of which plan."""
+        return self.selection or "all", self.plan
+
+    def overlaid(self, later: "Options") -> "Options":
+        return replace(self, **{k: v for k, v in asdict(later).items() if v is not None})
 
 
 class Claim(Struct, frozen=True):

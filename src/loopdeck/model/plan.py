@@ -49,3 +49,7 @@ class Plan(Struct, frozen=True):
     @property
     def total(self) -> int:
         return len(self.tasks) - self.counts["dropped"]
+
+    @property
+    def circle(self) -> str:
+        return " → ".join(self.circular + self.circular[:1])

@@ -167,8 +167,7 @@ def _plan(loop: Loop, view: Snapshot) -> Iterator[Alert]:
     between_cycles = loop.live and not loop.in_cycle
     ran_dry = loop.ending in ("lapsed", "no_remaining_tasks", "nothing_runnable")
     if plan.circular and (loop.live or ran_dry):
-        circle = " → ".join([*plan.circular, plan.circular[0]])
-        yield _alert("plan_stuck", circle, msg("alert.plan_circular", circle=circle))
+        yield _alert("plan_stuck", plan.circle, msg("alert.plan_circular", circle=plan.circle))
     elif plan.left and not plan.next and (between_cycles or ran_dry):
         yield _alert("plan_stuck", loop.id, msg("alert.plan_stuck", count=plan.left))
     elif not plan.left and between_cycles and loop.state == "sleeping" and loop.kind != "runner":

@@ -34,8 +34,13 @@ def subject_of(prompt: str) -> object:
     """What a loop works on, however its prompt is paced or counted."""
     skill, options = parse_prompt(prompt)
     if skill in PLAN_SKILLS:
-        return skill, options.selection or "all", options.plan
+        return skill, options.scope
     return _SKILL.sub("", prompt).strip()
+
+
+def arrives_as(scheduled: str, prompt: str) -> bool:
+    scheduled = scheduled.strip()
+    return prompt == scheduled or scheduled.startswith("<<")  # a sentinel arrives expanded
 
 
 def is_about_a_plan(prompt: str) -> bool:

@@ -8,6 +8,7 @@ from loopdeck.model.control import PACE_STEPS, AuditEntry, Control, Controls, Pa
 from loopdeck.model.loop import Loop, PauseState, RequestState
 from loopdeck.model.message import Message, msg
 from loopdeck.model.run import Kind, Run, Session
+from loopdeck.rules.arguments import arrives_as
 from loopdeck.rules.fold import EARLY_FIRE
 
 Steering = Literal["pause", "pace", "stop"]
@@ -111,8 +112,7 @@ def is_wakeup(prompt: str, loop: Loop, session: Session, now: float) -> bool:
 
 
 def is_expected(prompt: str, loop: Loop) -> bool:
-    scheduled = (loop.prompt or "").strip()
-    return prompt == scheduled or scheduled.startswith("<<")  # a sentinel arrives expanded
+    return arrives_as(loop.prompt or "", prompt)
 
 
 def is_due(loop: Loop, now: float) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 from loopdeck.model import events as ev
 from loopdeck.model.run import STOP_SIGNATURE, ApiError, CronJob, Cycle, Fire, Run, Session, Wakeup
 from loopdeck.rules import fold_work as work
-from loopdeck.rules.arguments import invokes_loop, parse_prompt, subject_of
+from loopdeck.rules.arguments import arrives_as, invokes_loop, parse_prompt, subject_of
 from loopdeck.rules.fold_runs import (
     begin_run,
     begin_stretch,
@@ -108,8 +108,7 @@ def _wake(session: Session, event: ev.Prompt) -> None:
 
 def _is_its_wakeup(wakeup: Wakeup, prompt: str, fired_at: float, job_id: str) -> bool:
     """Else it is a tick of a job that another session made, or one that was already queued."""
-    scheduled = wakeup.prompt.strip()
-    matches = not job_id or scheduled in ("", prompt) or scheduled.startswith("<<")
+    matches = not job_id or not wakeup.prompt.strip() or arrives_as(wakeup.prompt, prompt)
     return wakeup.armed_at <= fired_at + 1 and (matches or fired_at > wakeup.due - EARLY_FIRE)
 
 

@@ -180,9 +180,15 @@ def job_started(session: Session, event: ev.JobStarted) -> None:
     call = session.calls.get(event.call_id)
     timeout = call.timeout if call and event.kind == "command" else event.timeout
     session.jobs[event.id] = Job(
-        event.id, event.kind, _describe(call), event.at, timeout, event.moved, event.output_path
+        event.id,
+        event.kind,
+        _describe(call),
+        event.at,
+        timeout,
+        event.moved,
+        event.output_path,
+        command=call.subject if call else "",
     )
-    session.jobs[event.id].command = call.subject if call else ""
     if len(session.jobs) > _KEPT_JOBS:
         del session.jobs[next(iter(session.jobs))]
 

@@ -202,8 +202,9 @@ def _without_deleted_jobs(run: Run, around: Surroundings) -> Run:
 
 def _after_a_lapse(run: Run, session: Session) -> Run:
     """A self-paced loop that has not rescheduled goes on only by a job that repeats."""
-    busy = run.owns_turn and session.turn != "closed"
-    if run.kind != "wakeup" or run.wakeup or run.error or busy or has_jobs(session, run):
+    if not run.crons or run.kind != "wakeup" or run.wakeup or run.error:
+        return run
+    if (run.owns_turn and session.turn != "closed") or has_jobs(session, run):
         return run
     prompts = {
         subject_of(run.invocation),
@@ -211,7 +212,7 @@ def _after_a_lapse(run: Run, session: Session) -> Run:
     }
     if any(job.recurring or subject_of(job.prompt) in prompts for job in run.crons):
         return replace(run, kind="cron")
-    return replace(run, crons=[]) if run.crons else run
+    return replace(run, crons=[])
 
 
 def _was_unfinished(run: Run, session: Session) -> bool:
@@ -256,8 +257,7 @@ def _options(run: Run, prompt: str) -> tuple[str | None, Options]:
     if run.last_wakeup and run.invoked_at > run.last_wakeup.armed_at:
         return first_skill, first
     skill, latest = parse_prompt(prompt)
-    given = {name: getattr(latest, name) for name in Options.__struct_fields__}
-    return skill or first_skill, replace(first, **{k: v for k, v in given.items() if v is not None})
+    return skill or first_skill, first.overlaid(latest)
 
 
 def _cycles_done(run: Run, cycles: list[Cycle], in_cycle: bool) -> int:

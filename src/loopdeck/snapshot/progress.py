@@ -48,16 +48,18 @@ class ProgressSection:
             key = (str(path), stamp(path), selection)
             if key[1] is None and not path.is_symlink():
                 return None
-            plan = context.memo.get_stored("plan", key, Plan, lambda: self._plan(path, selection))
+            plan = context.memo.get_stored(
+                "plan", key, Plan, lambda: self.read_plan(path, selection)
+            )
             context.report("tasks", path, plan.doubts)
             return plan if plan.tasks or not plan.doubts else None  # never a confident zero
         return None
 
-    def _plan(self, path: Path, selection: str | None) -> Plan:
-        text = read_text(path)
+    def read_plan(self, path: Path, selection: str | None, *, archived_ok: bool = False) -> Plan:
+        name, text = self._context.shown(path), read_text(path)
         if text is None:
-            raise Unreadable(path, msg("file.missing"))
-        return tasks.judge_plan(self._context.shown(path), self.parser.parse(text), selection)
+            raise Unreadable(name, msg("file.missing"))
+        return tasks.judge_plan(name, self.parser.parse(text), selection, archived_ok=archived_ok)
 
     @cached_property
     def parser(self) -> "PlanParser":

@@ -222,6 +222,7 @@ class Reader:
             settings.alerts.plateau_cycles,
             settings.models,
         )
+        guarded = loop.live and settings.guards != Guards()
         left = plan.left if plan and plan.source == "plan" else None
         return replace(
             view,
@@ -229,7 +230,7 @@ class Reader:
             checkpoints=checkpoints.with_costs(view.checkpoints, loop, cycles),
             spans=spans_of(loop, view.audit, settings.alerts, view.at),
             plateau=found,
-            unsteerable=stored.why_unwritable(self.root) if settings.guards != Guards() else None,
+            unsteerable=stored.why_unwritable(self.root) if guarded else None,
             guards=guards.read_guards(settings, loop, plan, found, view.at) if loop.live else [],
         )
 
